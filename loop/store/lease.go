@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"fsd/loop/store/internal/db"
+)
+
+// A lease is a job's hold on its lane. The holder shows life by raising a
+// counter, and others time its silence themselves, so no two clocks are compared.
+type lease struct {
+	store      *Store
+	queue, key string
+	job        int64
+}
+
+type leaseKey struct{}
+
+// keep returns the job's context, which ends if the lease cannot be renewed:
+// a little before another node would take the lane over.
+func (l lease) keep(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, leaseKey{}, l))
+	if !l.store.Shared() {
+		return ctx, func() { cancel(nil) }
+	}
+	// A cancelled job still holds its lane until it returns.
+	holding, stop := context.WithCancel(context.WithoutCancel(ctx))
+	term := l.store.Lease * 4 / 5
+	expiry := time.AfterFunc(term, func() { cancel(ErrLeaseLost) })
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for sleep(holding, l.store.Lease/5) {
+			asked := time.Now()
+			switch held, err := l.renew(holding, l.store.read); {
+			case held:
+				expiry.Reset(term - time.Since(asked))
+			case err == nil:
+				cancel(ErrLeaseLost)
+				return
+			}
+		}
+	}()
+	return ctx, func() {
+		stop()
+		<-done
+		expiry.Stop()
+		cancel(nil)
+	}
+}
+
+func (l lease) renew(ctx context.Context, q *db.Queries) (held bool, err error) {
+	n, err := q.RenewLease(ctx, db.RenewLeaseParams{Queue: l.queue, Key: l.key, Job: l.job})
+	return n > 0, err
+}
+
+// fence reports whether the job that ctx belongs to, if any, still holds its
+// lane. If so it does until t ends.
+func (s *Store) fence(ctx context.Context, t *tx) (held bool, err error) {
+	l, ok := ctx.Value(leaseKey{}).(lease)
+	if !ok || l.store != s {
+		return true, nil
+	}
+	return l.renew(ctx, t.Queries)
+}
+
+// tend makes timed pokes and reaps lost jobs until ctx ends. Every node does so.
+func (w *worker) tend(ctx context.Context) {
+	var reaped time.Time
+	for ctx.Err() == nil {
+		every := w.Lease / 5
+		next, err := w.pokeDue(ctx, every)
+		if time.Since(reaped) >= every {
+			reaped = time.Now()
+			err = errors.Join(err, w.reap(ctx, w.Lease))
+		}
+		if err != nil && ctx.Err() == nil {
+			w.Log.Error("cannot tend the queues", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-w.clock:
+		case <-time.After(next):
+		}
+	}
+}
+
+// pokeDue pokes lanes whose time has come, and returns how long to wait for the next, up to most.
+func (w *worker) pokeDue(ctx context.Context, most time.Duration) (time.Duration, error) {
+	lanes, err := w.read.TimedLanes(ctx)
+	if err != nil || len(lanes) == 0 {
+		return most, w.explain(err)
+	}
+	for _, lane := range lanes {
+		if wait := time.Until(moment(lane.Due)); wait > 0 {
+			return min(wait, most), nil
+		}
+		err := w.write(ctx, func(t *tx) error {
+			return t.editLane(ctx, lane.Queue, lane.Key, func(l *laneEdit) {
+				if l.Due == lane.Due {
+					l.Due = 0
+					l.poke(false)
+				}
+			})
+		})
+		if err != nil {
+			return most, err
+		}
+	}
+	return 0, nil
+}
+
+// A beat is one sign of life from a job.
+type beat struct {
+	job, n  int64
+	running bool
+}
+
+func beatOf(l db.Lane) beat { return beat{l.Job, l.Beat, l.Running} }
+
+// reap gives a new job to each lane whose own has been silent for patience.
+func (w *worker) reap(ctx context.Context, patience time.Duration) error {
+	lanes, err := w.read.TakenLanes(ctx)
+	if err != nil {
+		w.seen = nil // the others may have been cut off too
+		return w.explain(err)
+	}
+	before := w.seen
+	w.seen = map[beat]time.Time{}
+	for _, lane := range lanes {
+		if _, ours := w.running.Load(lane.Job); ours {
+			continue
+		}
+		last := beatOf(lane)
+		since, ok := before[last]
+		if !ok {
+			since = time.Now()
+		}
+		if w.seen[last] = since; time.Since(since) < patience {
+			continue
+		}
+		err = errors.Join(err, w.write(ctx, func(t *tx) error {
+			return t.editLane(ctx, lane.Queue, lane.Key, func(l *laneEdit) {
+				if beatOf(l.Lane) != last {
+					return
+				}
+				if l.Running {
+					l.Crashes++
+				}
+				l.release(true)
+			})
+		}))
+	}
+	return err
+}

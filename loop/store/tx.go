@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"fsd/loop/store/internal/db"
+)
+
+// A tx is a write in progress.
+type tx struct {
+	*db.Queries
+	sql  *sql.Tx
+	jobs *river.Client[*sql.Tx]
+
+	wake  []string // the queues to wake after the commit
+	quiet bool     // nothing that readers care about has changed
+}
+
+// write runs do in a transaction, and then tells those who wait. The write
+// survives a crash of fsd, but on SQLite a power cut can undo the latest ones.
+// That suits whatever the next look would work out again, and saves a disk flush.
+func (s *Store) write(ctx context.Context, do func(*tx) error) error {
+	return s.explain(s.transact(ctx, s.writer.BeginTx, do))
+}
+
+// writeDurably is write for what was paid for or typed: it survives a power
+// cut, and so does every write before it.
+func (s *Store) writeDurably(ctx context.Context, do func(*tx) error) error {
+	if s.Shared() {
+		return s.write(ctx, do)
+	}
+	conn, err := s.writer.Conn(ctx)
+	if err != nil {
+		return s.explain(err)
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, "PRAGMA synchronous = FULL"); err != nil {
+		return s.explain(err)
+	}
+	defer conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA synchronous = NORMAL") //nolint:errcheck // staying at FULL is only slower
+	return s.explain(s.transact(ctx, conn.BeginTx, do))
+}
+
+func (s *Store) transact(ctx context.Context, begin func(context.Context, *sql.TxOptions) (*sql.Tx, error), do func(*tx) error) error {
+	sqlTx, err := begin(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer sqlTx.Rollback() //nolint:errcheck // it fails after a commit
+	t := &tx{Queries: db.New(safeText{sqlTx}), sql: sqlTx, jobs: s.jobs}
+	if err := do(t); err != nil {
+		return err
+	}
+	if !t.quiet && s.Shared() {
+		if err := s.notify(ctx, t); err != nil {
+			return err
+		}
+	}
+	if err := sqlTx.Commit(); err != nil {
+		return err
+	}
+	if !t.quiet {
+		s.news.tell(t.wake...)
+	}
+	return nil
+}
+
+// regardless returns a context for a write that must happen even as its caller is being stopped.
+func regardless(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+}
+
+// lock keeps other transactions that lock name waiting until this one ends.
+func (t *tx) lock(ctx context.Context, name string) error {
+	_, err := t.Advance(ctx, name, 0)
+	return err
+}
+
+// newID returns an id above all before it, whatever the clock says. Ids follow
+// the clock where they can, so that a fresh database repeats none of a lost one's.
+func (t *tx) newID(ctx context.Context) (int64, error) {
+	return t.Advance(ctx, "id", now())
+}
+
+// safeText cleans every string on its way to the database.
+type safeText struct{ db.DBTX }
+
+func (c safeText) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	return c.DBTX.ExecContext(ctx, query, cleanAll(args)...)
+}
+
+func (c safeText) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	return c.DBTX.QueryContext(ctx, query, cleanAll(args)...)
+}
+
+func (c safeText) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	return c.DBTX.QueryRowContext(ctx, query, cleanAll(args)...)
+}
+
+func cleanAll(args []any) []any {
+	for i, arg := range args {
+		if text, ok := arg.(string); ok {
+			args[i] = clean(text)
+		}
+	}
+	return args
+}
+
+// clean replaces NUL and invalid UTF-8, which agents print and PostgreSQL refuses.
+func clean(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func now() int64 { return time.Now().UnixMilli() }
+
+func millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+func moment(ms int64) time.Time {
+	if ms == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
+}
+
+// each converts the rows of a query.
+func each[Row, T any](rows []Row, convert func(Row) T) []T {
+	var out []T
+	for _, row := range rows {
+		out = append(out, convert(row))
+	}
+	return out
+}
