@@ -1,0 +1,191 @@
+package github
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// An Issue is an issue, or the conversation side of a pull request.
+type Issue struct {
+	ID          int64
+	Number      int
+	NodeID      string
+	Title, Body string
+	Author      User
+	Labels      []string
+	Open        bool
+	StateReason string // [Completed], [NotPlanned], "duplicate", "reopened" or empty
+	ClosedBy    User   // lists may leave it out
+	IsPull      bool
+	Comments    int
+	CreatedAt   time.Time
+	UpdatedAt   time.Time
+	URL         string
+}
+
+// The reasons for closing an issue.
+const (
+	Completed  = "completed"
+	NotPlanned = "not_planned"
+)
+
+// HasLabel reports whether the issue has a label. Like GitHub, it ignores case.
+func (is Issue) HasLabel(name string) bool {
+	return slices.ContainsFunc(is.Labels, func(l string) bool { return strings.EqualFold(l, name) })
+}
+
+type labelsJSON []struct{ Name string }
+
+func (w labelsJSON) plain() (names []string) {
+	for _, l := range w {
+		names = append(names, l.Name)
+	}
+	return names
+}
+
+type issueJSON struct {
+	ID                 int64
+	Number, Comments   int
+	NodeID             string `json:"node_id"`
+	Title, Body, State string
+	User               userJSON
+	Labels             labelsJSON
+	StateReason        string    `json:"state_reason"`
+	ClosedBy           userJSON  `json:"closed_by"`
+	PullRequest        *struct{} `json:"pull_request"`
+	CreatedAt          time.Time `json:"created_at"`
+	UpdatedAt          time.Time `json:"updated_at"`
+	URL                string    `json:"html_url"`
+}
+
+func (w issueJSON) plain() Issue {
+	return Issue{
+		ID: w.ID, Number: w.Number, NodeID: w.NodeID, Title: w.Title, Body: w.Body, Author: w.User.plain(),
+		Labels: w.Labels.plain(), Open: w.State == "open", StateReason: w.StateReason, ClosedBy: w.ClosedBy.plain(),
+		IsPull: w.PullRequest != nil, Comments: w.Comments, CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt, URL: w.URL,
+	}
+}
+
+// An IssueFilter narrows a list of issues. The zero value lets all through.
+type IssueFilter struct {
+	// Since keeps what was updated at or after it. Take it from an issue's
+	// UpdatedAt, not from this machine's clock.
+	Since   time.Time
+	Label   string
+	Creator string
+	State   string // "open" or "closed"
+}
+
+// Issues lists issues and pull requests, the latest updated first.
+//
+// Since is applied here and never sent. The URL is thus the same each time, and
+// asking again when nothing has changed costs no quota.
+func (r *Repo) Issues(ctx context.Context, f IssueFilter) ([]Issue, error) {
+	query := url.Values{"state": {cmp.Or(f.State, "all")}, "sort": {"updated"}, "direction": {"desc"}}
+	if f.Label != "" {
+		query.Set("labels", f.Label)
+	}
+	if f.Creator != "" {
+		query.Set("creator", f.Creator)
+	}
+	found := map[int]Issue{}
+	walk := func(since time.Time) (read int, newest time.Time, err error) {
+		for page, err := range pages[issueJSON](ctx, r.s, r.at("/issues?%s", query.Encode())) {
+			if err != nil {
+				return read, newest, err
+			}
+			read++
+			for _, w := range page {
+				if w.UpdatedAt.Before(since) {
+					return read, newest, nil
+				}
+				if newest.IsZero() {
+					newest = w.UpdatedAt
+				}
+				found[w.Number] = w.plain()
+			}
+		}
+		return read, newest, nil
+	}
+	read, newest, err := walk(f.Since)
+	if err == nil && read > 1 {
+		// An issue updated meanwhile has jumped to a page that was already read.
+		_, _, err = walk(newest)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b Issue) int {
+		return cmp.Or(b.UpdatedAt.Compare(a.UpdatedAt), b.Number-a.Number)
+	}), nil
+}
+
+// Issue returns issue n. One that was deleted or transferred is [ErrNotFound].
+func (r *Repo) Issue(ctx context.Context, n int) (Issue, error) {
+	var w issueJSON
+	if err := r.get(ctx, r.at("/issues/%d", n), &w); err != nil {
+		return Issue{}, err
+	}
+	if w.Number != n {
+		return Issue{}, fmt.Errorf("#%d has moved to %s: %w", n, w.URL, ErrNotFound)
+	}
+	return w.plain(), nil
+}
+
+// CreateIssue opens an issue. GitHub makes any label that it lacks.
+func (r *Repo) CreateIssue(ctx context.Context, title, body string, labels ...string) (Issue, error) {
+	issue := fields{"title": ClipTitle(title), "body": ClipBody(body)}
+	if len(labels) > 0 {
+		issue["labels"] = labels
+	}
+	var w issueJSON
+	err := r.write(ctx, fmt.Sprintf("open the issue %q", title), http.MethodPost, r.at("/issues"), issue, &w)
+	return w.plain(), meaning(err, ErrIssuesDisabled, http.StatusGone)
+}
+
+// EditIssue sets the title and body of issue n. An empty one is left as it is.
+func (r *Repo) EditIssue(ctx context.Context, n int, title, body string) (Issue, error) {
+	return r.patchIssue(ctx, "edit", n, given(fields{"title": ClipTitle(title), "body": ClipBody(body)}))
+}
+
+// Close closes issue n as [Completed] or [NotPlanned].
+func (r *Repo) Close(ctx context.Context, n int, reason string) (Issue, error) {
+	return r.patchIssue(ctx, "close", n, given(fields{"state": "closed", "state_reason": reason}))
+}
+
+// Reopen reopens issue n.
+func (r *Repo) Reopen(ctx context.Context, n int) (Issue, error) {
+	return r.patchIssue(ctx, "reopen", n, fields{"state": "open"})
+}
+
+func (r *Repo) patchIssue(ctx context.Context, verb string, n int, change fields) (Issue, error) {
+	var w issueJSON
+	err := r.write(ctx, fmt.Sprintf("%s issue #%d", verb, n), http.MethodPatch, r.at("/issues/%d", n), change, &w)
+	return w.plain(), err
+}
+
+// given returns f without its empty strings.
+func given(f fields) fields {
+	maps.DeleteFunc(f, func(_ string, v any) bool { return v == "" })
+	return f
+}
+
+// AddLabel labels an issue or pull request.
+func (r *Repo) AddLabel(ctx context.Context, n int, label string) error {
+	what := fmt.Sprintf("label #%d %q", n, label)
+	return r.write(ctx, what, http.MethodPost, r.at("/issues/%d/labels", n), fields{"labels": []string{label}}, nil)
+}
+
+// RemoveLabel takes a label off, if it is on.
+func (r *Repo) RemoveLabel(ctx context.Context, n int, label string) error {
+	what := fmt.Sprintf("take the label %q off #%d", label, n)
+	err := r.write(ctx, what, http.MethodDelete, r.at("/issues/%d/labels/%s", n, url.PathEscape(label)), nil, nil)
+	return ignore(err, http.StatusNotFound)
+}

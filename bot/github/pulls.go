@@ -1,0 +1,128 @@
+package github
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// A Pull is a pull request.
+type Pull struct {
+	ID          int64
+	Number      int
+	NodeID      string
+	Title, Body string
+	Author      User
+	Labels      []string
+	Open, Draft bool
+	Head        string // the commit
+	HeadRef     string
+	HeadRepo    int64 // another repository's id for a fork, and 0 for a deleted one
+	BaseRef     string
+	Merged      bool
+	MergeCommit string // empty until it is merged
+	CreatedAt   time.Time
+	UpdatedAt   time.Time
+	URL         string
+
+	// Lists leave these out.
+	MergedBy       User
+	MergeableState string // "clean", "dirty", "blocked", "behind", "unstable", "draft", "unknown", …
+}
+
+type pullJSON struct {
+	issueJSON
+	Draft      bool
+	Head, Base struct {
+		Ref, SHA string
+		Repo     struct{ ID int64 }
+	}
+	MergedAt       *time.Time `json:"merged_at"`
+	MergeCommit    string     `json:"merge_commit_sha"`
+	MergedBy       userJSON   `json:"merged_by"`
+	MergeableState string     `json:"mergeable_state"`
+}
+
+func (w pullJSON) plain() Pull {
+	p := Pull{
+		ID: w.ID, Number: w.Number, NodeID: w.NodeID, Title: w.Title, Body: w.Body, Author: w.User.plain(),
+		Labels: w.Labels.plain(), Open: w.State == "open", Draft: w.Draft,
+		Head: w.Head.SHA, HeadRef: w.Head.Ref, HeadRepo: w.Head.Repo.ID, BaseRef: w.Base.Ref,
+		Merged: w.MergedAt != nil, CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt, URL: w.URL,
+		MergedBy: w.MergedBy.plain(), MergeableState: w.MergeableState,
+	}
+	if p.Merged { // until then it is only GitHub's trial merge
+		p.MergeCommit = w.MergeCommit
+	}
+	return p
+}
+
+// A PullFilter narrows a list of pull requests. The zero value lets all through.
+type PullFilter struct {
+	State string // "open" or "closed"
+	Head  string // a branch of this repository
+	Base  string
+}
+
+// Pulls lists pull requests, newest first.
+func (r *Repo) Pulls(ctx context.Context, f PullFilter) ([]Pull, error) {
+	query := url.Values{"state": {cmp.Or(f.State, "all")}}
+	if f.Head != "" {
+		query.Set("head", r.Owner+":"+f.Head)
+	}
+	if f.Base != "" {
+		query.Set("base", f.Base)
+	}
+	return list(ctx, r.s, r.at("/pulls?%s", query.Encode()), pullJSON.plain)
+}
+
+// Pull returns pull request n.
+func (r *Repo) Pull(ctx context.Context, n int) (Pull, error) {
+	var w pullJSON
+	err := r.get(ctx, r.at("/pulls/%d", n), &w)
+	return w.plain(), err
+}
+
+// A NewPull asks to merge the branch Head into the branch Base.
+type NewPull struct {
+	Title, Body string
+	Head, Base  string
+	Draft       bool
+}
+
+// CreatePull opens a pull request. Where the repository can have no drafts it
+// opens an ordinary one. A second one for a branch is [ErrInvalid].
+func (r *Repo) CreatePull(ctx context.Context, p NewPull) (Pull, error) {
+	var w pullJSON
+	what := fmt.Sprintf("open the pull request %q from %s", p.Title, p.Head)
+	body := fields{"title": ClipTitle(p.Title), "body": ClipBody(p.Body), "head": p.Head, "base": p.Base, "draft": p.Draft}
+	err := r.write(ctx, what, http.MethodPost, r.at("/pulls"), body, &w)
+	if p.Draft && answered(err, http.StatusUnprocessableEntity) && strings.Contains(strings.ToLower(Message(err)), "draft") {
+		p.Draft = false
+		return r.CreatePull(ctx, p)
+	}
+	return w.plain(), err
+}
+
+// A PullEdit changes a pull request. An empty field is left as it is.
+type PullEdit struct{ Title, Body, Base string }
+
+// EditPull edits pull request n.
+func (r *Repo) EditPull(ctx context.Context, n int, e PullEdit) (Pull, error) {
+	return r.patchPull(ctx, "edit", n, given(fields{"title": ClipTitle(e.Title), "body": ClipBody(e.Body), "base": e.Base}))
+}
+
+// ClosePull closes pull request n without merging it.
+func (r *Repo) ClosePull(ctx context.Context, n int) (Pull, error) {
+	return r.patchPull(ctx, "close", n, fields{"state": "closed"})
+}
+
+func (r *Repo) patchPull(ctx context.Context, verb string, n int, change fields) (Pull, error) {
+	var w pullJSON
+	err := r.write(ctx, fmt.Sprintf("%s pull request #%d", verb, n), http.MethodPatch, r.at("/pulls/%d", n), change, &w)
+	return w.plain(), err
+}
