@@ -43,6 +43,12 @@ type Machine struct {
 	AlertURL string `yaml:"alert_url"` // told of expired logins and spent budgets
 	CAFile   string `yaml:"ca_file"`   // trusted beside the system's roots
 	DiskGB   int    `yaml:"disk_gb"`   // cap on mirrors, caches and transcripts
+
+	Fast  bool     `yaml:"-"` // --fast: skip the second, deep pass over a plan
+	Notes []string `yaml:"-"` // what the owner should know, but is no mistake
+
+	sources  map[string]source // by the setting's path; the rest are defaults
+	agentCmd bool              // --agent-cmd plays every role, whatever a repository says
 }
 
 // GitHub says which App fsd is, and how fast it may write.
@@ -72,6 +78,10 @@ type Engine struct {
 	Price       Price             `yaml:"price"`
 	Fallback    string            `yaml:"fallback"` // the engine to use while this one's quota is spent
 	Hosts       []string          `yaml:"hosts"`    // further hosts that the program must reach
+
+	// Implied marks an entry for claude, codex or gemini that the owner never
+	// wrote or named: the program may not be installed.
+	Implied bool `yaml:"-"`
 }
 
 // Price is in dollars for a million tokens.

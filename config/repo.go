@@ -1,6 +1,12 @@
 package config
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
 
 // RepoFile is where a repository keeps its settings.
 const RepoFile = ".github/fsd.yml"
@@ -23,6 +29,7 @@ type Repo struct {
 	Skills   []string          `yaml:"skills"`
 	Budget   Budget            `yaml:"budget"`
 	Image    string            `yaml:"-"` // only the machine's owner chooses it
+	Notes    []string          `yaml:"-"` // says what the repository asked for and did not get
 }
 
 // Gate is the "test" setting: a command, a list of them, or "ci".
@@ -35,6 +42,22 @@ type Gate struct {
 type Command struct {
 	Run   string   `yaml:"run"`
 	Paths []string `yaml:"paths"`
+}
+
+// Applies reports whether the command must run for a change to these files.
+// A pattern that matches a folder matches all that is in it.
+func (c Command) Applies(changed []string) bool {
+	return len(c.Paths) == 0 || slices.ContainsFunc(c.Paths, func(pattern string) bool {
+		pattern = strings.Trim(strings.TrimPrefix(pattern, "./"), "/")
+		if pattern == "" || pattern == "." {
+			pattern = "**"
+		} else if !strings.Contains(pattern, "/") && strings.Contains(pattern, "*") {
+			pattern = "**/" + pattern // "*.go" means at any depth
+		}
+		return slices.ContainsFunc(changed, func(file string) bool {
+			return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file)
+		})
+	})
 }
 
 // Service is something that tests need running on the sandbox's own loopback.
@@ -70,6 +93,9 @@ const (
 	Interviewer Role = "interviewer"
 )
 
+// Roles lists every role.
+var Roles = []Role{Planner, Developer, Megathinker, Reviewer, Tester, Interviewer}
+
 // Choice is who plays a role. An empty field means the role's default.
 type Choice struct {
 	Engine string `yaml:"engine"`
@@ -87,3 +113,5 @@ const (
 	ModeAutoEdit Mode = "auto_edit" // commands ask
 	ModeYolo     Mode = "yolo"
 )
+
+var modes = []Mode{ModePlan, ModeDefault, ModeAutoEdit, ModeYolo}

@@ -1,0 +1,188 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Flags holds the settings given on the command line. A zero value is one not given.
+type Flags struct {
+	AgentCmd    string // defines the command engine, and gives it every role
+	ClaudeCmd   string
+	Mode        string
+	Parallel    int
+	CallTimeout time.Duration
+	Fast        bool
+}
+
+// Default returns the settings of a machine whose owner has set nothing. It
+// reads neither a file nor the environment, so File and StateDir are empty.
+func Default() Machine {
+	m := Machine{
+		Listen:  ":8080",
+		Console: "127.0.0.1:8033",
+		GitHub: GitHub{
+			URL: "https://api.github.com", Webhooks: true, Sweep: time.Minute,
+			WritesPerMinute: 80, WritesPerHour: 500,
+		},
+		Engines:  map[string]Engine{},
+		Roles:    map[Role]Choice{},
+		Sandbox:  Sandbox{Kind: "auto", Registries: true, MemoryMB: 8192, Processes: 4096},
+		Parallel: 4,
+		Budget: Budget{
+			Task: 10, Day: 50, TaskTokens: 20_000_000, DayTokens: 100_000_000, Rounds: 5, Pulls: 10,
+			CallTimeout: time.Hour, Silence: 10 * time.Minute, TestTimeout: 30 * time.Minute,
+		},
+		DiskGB:  20,
+		sources: map[string]source{},
+	}
+	for kind := range vendors {
+		m.Engines[kind] = Engine{Kind: kind, Implied: true}
+	}
+	return m
+}
+
+// Paths returns where this machine keeps its settings and its state. Neither need exist.
+func Paths() (file, stateDir string, err error) {
+	if home := os.Getenv("FSD_HOME"); home != "" {
+		home, err = filepath.Abs(home)
+		return filepath.Join(home, "config.yml"), home, err
+	}
+	settings, err1 := os.UserConfigDir()
+	home, err2 := os.UserHomeDir()
+	if err := cmp.Or(err1, err2); err != nil {
+		return "", "", fmt.Errorf("there is no folder for fsd's settings (%w); set FSD_HOME", err)
+	}
+	state := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(state) {
+		state = filepath.Join(home, ".local", "state")
+	}
+	return filepath.Join(settings, "fsd", "config.yml"), filepath.Join(state, "fsd"), nil
+}
+
+// variables maps the environment to settings.
+var variables = [][2]string{
+	{"FSD_LISTEN", "listen"},
+	{"FSD_CONSOLE", "console"},
+	{"FSD_DATABASE_URL", "database_url"},
+	{"FSD_GITHUB_URL", "github.url"},
+	{"FSD_APP_ID", "github.app_id"},
+	{"FSD_PRIVATE_KEY_FILE", "github.private_key_file"},
+	{"FSD_WEBHOOK_SECRET", "github.webhook_secret"},
+	{"FSD_SANDBOX", "sandbox.kind"},
+	{"CLAUDE_CMD", "engines.claude.command"},
+}
+
+// Load returns the machine's settings. Flags beat the environment, which beats
+// the file, which need not exist. A mistake in any of them is an [*Error].
+func Load(flags Flags) (Machine, error) {
+	file, stateDir, err := Paths()
+	if err != nil {
+		return Machine{}, err
+	}
+	src, err := readIfAny(file)
+	if err != nil {
+		return Machine{}, err
+	}
+	m, err := parseMachine(file, src)
+	if err != nil {
+		return Machine{}, err
+	}
+	m.StateDir, m.Fast = stateDir, flags.Fast
+	var given [][3]string // from, path and value
+	for _, v := range variables {
+		given = append(given, [3]string{v[0], v[1], os.Getenv(v[0])})
+	}
+	given = append(given,
+		[3]string{"--claude-cmd", "engines.claude.command", flags.ClaudeCmd},
+		[3]string{"--agent-cmd", "engines.command.command", flags.AgentCmd},
+		[3]string{"--mode", "mode", flags.Mode})
+	if flags.Parallel != 0 {
+		given = append(given, [3]string{"--parallel", "parallel", strconv.Itoa(flags.Parallel)})
+	}
+	if flags.CallTimeout != 0 {
+		given = append(given, [3]string{"--call-timeout", "budget.call_timeout", flags.CallTimeout.String()})
+	}
+	for _, g := range given {
+		if err := m.override(g[0], g[1], g[2]); err != nil {
+			return Machine{}, err
+		}
+	}
+	switch {
+	case flags.AgentCmd != "":
+		m.Engine, m.agentCmd, m.sources["engine"] = "command", true, source{file: "--agent-cmd"}
+		for role, choice := range m.Roles {
+			choice.Engine, m.sources["roles."+string(role)+".engine"] = "command", m.sources["engine"]
+			m.Roles[role] = choice
+		}
+	case flags.ClaudeCmd != "":
+		m.Engine, m.sources["engine"] = "claude", source{file: "--claude-cmd"}
+	}
+	if err := m.checkEngines(); err != nil {
+		return Machine{}, err
+	}
+	m.findKeys()
+	m.resolve(&m.GitHub.PrivateKeyFile, "github.private_key_file")
+	m.resolve(&m.CAFile, "ca_file")
+	for i := range m.Sandbox.Paths {
+		m.resolve(&m.Sandbox.Paths[i], "sandbox.paths")
+	}
+	return m, nil
+}
+
+func readIfAny(file string) ([]byte, error) {
+	src, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot read the settings: %w", err)
+	}
+	return src, nil
+}
+
+func parseMachine(file string, src []byte) (Machine, error) {
+	m := Default()
+	m.File = file
+	d := decoder{file: file, sources: m.sources}
+	if err := d.read(src, &m); err != nil {
+		return Machine{}, err
+	}
+	return m, m.checkEngines()
+}
+
+// override sets one value from a variable or a flag, with the file's own checks.
+func (m *Machine) override(from, path, value string) error {
+	if value == "" {
+		return nil
+	}
+	n := scalar(value)
+	for _, key := range slices.Backward(strings.Split(path, ".")) {
+		n = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalar(key), n}}
+	}
+	d := decoder{file: from, sources: m.sources}
+	return d.decode(n, reflect.ValueOf(m).Elem(), "", nil)
+}
+
+// resolve makes a path absolute. One that the file gives is relative to the file.
+func (m *Machine) resolve(name *string, setting string) {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(*name, "~/") {
+		*name = filepath.Join(home, (*name)[2:])
+	}
+	if *name == "" || filepath.IsAbs(*name) {
+		return
+	}
+	if m.sources[setting].file == m.File {
+		*name = filepath.Join(filepath.Dir(m.File), *name)
+	} else if abs, err := filepath.Abs(*name); err == nil {
+		*name = abs
+	}
+}
