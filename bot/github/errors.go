@@ -2,6 +2,7 @@ package github
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -64,7 +65,9 @@ func (l *Limited) Error() string {
 
 func newError(op string, r *gh.ErrorResponse) *Error {
 	e := &Error{Op: op, Status: r.Response.StatusCode}
-	words := []string{cmp.Or(r.Message, http.StatusText(e.Status))}
+	var async mergeResult // the one refusal with a shape of its own
+	_ = json.NewDecoder(r.Response.Body).Decode(&async)
+	words := []string{cmp.Or(r.Message, async.Details.Message, http.StatusText(e.Status))}
 	for _, d := range r.Errors {
 		words = append(words, cmp.Or(d.Message, strings.TrimSpace(d.Field+" "+d.Code)))
 	}

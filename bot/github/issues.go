@@ -95,9 +95,11 @@ func (r *Repo) Issues(ctx context.Context, f IssueFilter) ([]Issue, error) {
 	if f.Creator != "" {
 		query.Set("creator", f.Creator)
 	}
+	q := r.at("/issues?%s", query.Encode())
+	q.newestFirst = true
 	found := map[int]Issue{}
 	walk := func(since time.Time) (read int, newest time.Time, err error) {
-		for page, err := range pages[issueJSON](ctx, r.s, r.at("/issues?%s", query.Encode())) {
+		for page, err := range pages[issueJSON](ctx, r.s, q) {
 			if err != nil {
 				return read, newest, err
 			}

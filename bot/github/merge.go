@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"time"
 )
 
 // A MergeMethod is a way to merge a pull request.
@@ -36,15 +38,34 @@ func (r *Repo) Merge(ctx context.Context, n int, sha string, method MergeMethod,
 	return w.SHA, meaning(meaning(err, ErrHeadMoved, http.StatusConflict), ErrMergeRefused, http.StatusMethodNotAllowed)
 }
 
+type mergeResult struct {
+	Status  string
+	Details struct{ UUID, Message string }
+}
+
 // Enqueue asks for pull request n to join its base's merge queue, if its head
-// is still sha. Asking twice is harmless. GitHub decides later, so only the
-// pull request shows whether it merged. It can fail with [ErrMergeRefused], or
-// with [ErrNotFound] on a server that has no such call.
-func (r *Repo) Enqueue(ctx context.Context, n int, sha string) error {
+// is still sha, and reports whether it has joined or merged. GitHub decides in
+// the background, so false means to ask again later, which is harmless. It can
+// fail with [ErrMergeRefused], or with [ErrNotFound] on a server that has no
+// such call.
+func (r *Repo) Enqueue(ctx context.Context, n int, sha string) (queued bool, err error) {
 	if sha == "" {
-		return errNoHead
+		return false, errNoHead
 	}
+	var w mergeResult
 	what := fmt.Sprintf("add #%d at %.7s to the merge queue", n, sha)
-	err := r.write(ctx, what, http.MethodPut, r.at("/pulls/%d/merge-async", n), fields{"sha": sha, "merge_action": "merge_queue"}, nil)
-	return meaning(ignore(err, http.StatusConflict), ErrMergeRefused, http.StatusBadRequest, http.StatusMethodNotAllowed)
+	err = r.write(ctx, what, http.MethodPut, r.at("/pulls/%d/merge-async", n), fields{"sha": sha, "merge_action": "merge_queue"}, &w)
+	for pause := 100 * time.Millisecond; err == nil && w.Status == "pending" && pause < maxSleep; pause *= 2 {
+		if err = sleep(ctx, pause); err == nil {
+			err = r.get(ctx, r.at("/pulls/%d/merge-async/%s", n, url.PathEscape(w.Details.UUID)), &w)
+		}
+	}
+	if err != nil {
+		// A conflict is an earlier request, still pending.
+		return false, meaning(ignore(err, http.StatusConflict), ErrMergeRefused, http.StatusBadRequest)
+	}
+	if w.Status == "failed" {
+		return false, &Error{r.about(what), http.StatusOK, w.Details.Message, ErrMergeRefused}
+	}
+	return w.Status != "pending", nil
 }

@@ -77,7 +77,9 @@ func (r *Repo) Pulls(ctx context.Context, f PullFilter) ([]Pull, error) {
 	if f.Base != "" {
 		query.Set("base", f.Base)
 	}
-	return list(ctx, r.s, r.at("/pulls?%s", query.Encode()), pullJSON.plain)
+	q := r.at("/pulls?%s", query.Encode())
+	q.newestFirst = true
+	return list(ctx, r.s, q, pullJSON.plain)
 }
 
 // Pull returns pull request n.

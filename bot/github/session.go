@@ -22,6 +22,7 @@ const (
 	maxParallel = 32 // requests at once for an installation; GitHub allows 100
 	maxTries    = 3
 	maxReply    = 64 << 20
+	timeout     = 30 * time.Second // GitHub itself gives up after 10
 )
 
 // A session makes the calls of one installation or, with id 0, of the App.
@@ -40,7 +41,6 @@ func (a *App) newSession(id int64, base http.RoundTripper) *session {
 	s.limits = &limits{app: a, next: observer{a, id, base}}
 	s.client = gh.NewClient(&http.Client{
 		Transport: conditional{a.cache, id, s.limits},
-		Timeout:   time.Minute,
 		// net/http would repeat a redirected write as a GET, and call it done.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	})
@@ -58,9 +58,12 @@ type request struct {
 	body   any
 	what   string // a write, in words; empty for what is safe to repeat
 	repo   int64  // the repository that a redirect must stay in
-	field  string // where a list's page holds its items, if it is an object
 	fresh  bool   // ask without an ETag
 	stay   bool   // return a redirect rather than follow it
+
+	// For lists:
+	field       string // where a page holds its items, if it is an object
+	newestFirst bool   // so no page stays the same when the list grows
 }
 
 func (q request) String() string {
@@ -73,8 +76,7 @@ func (s *session) get(ctx context.Context, path string, out any) error {
 	return err
 }
 
-// do carries out q and decodes the reply into out: nil drops it, and a *[]byte
-// takes it as it came.
+// do carries out q and decodes the reply into out, unless that is nil.
 func (s *session) do(ctx context.Context, q request, out any) (http.Header, error) {
 	write := q.what != ""
 	if report := s.app.opts.DryRun; write && report != nil {
@@ -112,10 +114,6 @@ func (s *session) do(ctx context.Context, q request, out any) (http.Header, erro
 }
 
 func decode(q request, body []byte, out any) error {
-	if raw, ok := out.(*[]byte); ok {
-		*raw = body
-		return nil
-	}
 	if out == nil {
 		return nil
 	}
@@ -152,7 +150,7 @@ func (s *session) follow(ctx context.Context, q request) (http.Header, []byte, e
 func (s *session) send(ctx context.Context, q request) (http.Header, []byte, error) {
 	req, err := s.client.NewRequest(q.method, q.path, q.body)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %s", q, err.Error())
+		return nil, nil, fmt.Errorf("%s: %w", q, err)
 	}
 	if api := s.app.api; req.URL.Scheme != api.Scheme || !strings.EqualFold(req.URL.Host, api.Host) {
 		return nil, nil, fmt.Errorf("%s: GitHub pointed to %s://%s, which is not the API", q, req.URL.Scheme, req.URL.Host)
@@ -172,7 +170,9 @@ func (s *session) send(ctx context.Context, q request) (http.Header, []byte, err
 	}
 	defer s.slots.Release(1)
 
-	resp, err := s.client.BareDo(context.WithValue(ctx, writeKey{}, q.what != ""), req)
+	timed, cancel := context.WithTimeout(context.WithValue(ctx, writeKey{}, q.what != ""), timeout)
+	defer cancel()
+	resp, err := s.client.BareDo(timed, req)
 	if accepted, ok := errors.AsType[*gh.AcceptedError](err); ok {
 		return resp.Header, accepted.Raw, nil
 	}
@@ -188,6 +188,9 @@ func (s *session) send(ctx context.Context, q request) (http.Header, []byte, err
 	}
 	if limited, ok := errors.AsType[*Limited](err); ok {
 		return nil, nil, limited
+	}
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = &url.Error{Op: q.method, URL: req.URL.String(), Err: errors.New("GitHub did not answer in time")}
 	}
 	if err != nil {
 		return nil, nil, err
