@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"fsd": main}) }
+
+// scriptTools are the only programs on a script's PATH beside fsd, so that no
+// script can find an agent CLI of the machine's.
+var scriptTools = strings.Fields(`awk basename bash bwrap cat chmod cp cut date dirname env false find git grep head
+	kill ln ls mkdir mv printf rm sed seq sh sleep sort tail tee test touch tr true wc`)
+
+// scriptCommands are the scripts' own commands. Another test file may add to them in its init function.
+var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
+	// exits CODE PROGRAM ARG... runs a program, which must exit with that code.
+	"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+		code, err := 0, ts.Exec(args[1], args[2:]...)
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+			code, err = exit.ExitCode(), nil
+		}
+		ts.Check(err)
+		if strconv.Itoa(code) != args[0] {
+			ts.Fatalf("exit code %d, want %s", code, args[0])
+		}
+	},
+}
+
+// TestScripts runs each file of testdata/script, with a scratch HOME, FSD_HOME and PATH.
+func TestScripts(t *testing.T) {
+	fsd, err := exec.LookPath("fsd") // testscript.Main put it first
+	if err != nil {
+		t.Fatal(err)
+	}
+	tools := t.TempDir()
+	for _, name := range scriptTools {
+		if found, err := exec.LookPath(name); err == nil {
+			if err := os.Symlink(found, filepath.Join(tools, name)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/script",
+		Cmds:                scriptCommands,
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			home := filepath.Join(env.WorkDir, ".home")
+			env.Vars = append(env.Vars,
+				"HOME="+home,
+				"FSD_HOME="+filepath.Join(home, "fsd"),
+				"PATH="+filepath.Dir(fsd)+string(os.PathListSeparator)+tools,
+				"GORACE=atexit_sleep_ms=0", // or each run of fsd under -race takes a second
+				"GIT_CONFIG_NOSYSTEM=1",
+				"GIT_AUTHOR_NAME=Maintainer", "GIT_AUTHOR_EMAIL=maintainer@example.com",
+				"GIT_COMMITTER_NAME=Maintainer", "GIT_COMMITTER_EMAIL=maintainer@example.com",
+			)
+			return os.MkdirAll(filepath.Join(home, "fsd"), 0o700)
+		},
+	})
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"fsd/config"
+	"fsd/loop/plan"
+)
+
+// app holds the flags that all commands share. A command binds flags of its
+// own that are settings, such as --parallel, to the fields of flags.
+type app struct {
+	workingDir string
+	flags      config.Flags
+}
+
+// commands holds the makers of commands, by the path of their parent.
+var commands = map[string][]func(*app) *cobra.Command{}
+
+// register adds a command under parent, which is "fsd" or a path such as
+// "fsd config". Call it from the init function of the command's file.
+func register(parent string, command func(*app) *cobra.Command) {
+	commands[parent] = append(commands[parent], command)
+}
+
+// alone is what fsd does with no command.
+var alone = func(_ *app, cmd *cobra.Command) error { return cmd.Help() }
+
+func newRoot() *cobra.Command {
+	a := &app{}
+	root := &cobra.Command{
+		Use:           "fsd",
+		Short:         "Turn PLAN.md into reviewed, tested changes",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return alone(a, cmd) },
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.workingDir, "working-dir", "", "the `folder` that holds the plan (default docs, else the repository's root)")
+	flags.StringVar(&a.flags.AgentCmd, "agent-cmd", "", "a shell `command` that plays every role")
+	flags.StringVar(&a.flags.ClaudeCmd, "claude-cmd", "", "the `command` that starts Claude Code")
+	flags.BoolVar(&a.flags.Fast, "fast", false, "skip the second, deep pass over a new plan")
+	cobra.CheckErr(root.MarkPersistentFlagDirname("working-dir"))
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.SetVersionTemplate("fsd {{.Version}}\n")
+	a.assemble(root)
+	return root
+}
+
+// assemble gives cmd its registered commands, and makes wrong arguments usage errors.
+// A command that sets no Args takes none.
+func (a *app) assemble(cmd *cobra.Command) {
+	for _, command := range commands[cmd.CommandPath()] {
+		cmd.AddCommand(command(a))
+	}
+	for _, sub := range cmd.Commands() {
+		a.assemble(sub)
+	}
+	check := cmd.Args
+	if check == nil {
+		check = noArgs
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return usageError{err}
+		}
+		return nil
+	}
+}
+
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if !cmd.HasSubCommands() {
+		return fmt.Errorf("%s takes no argument", cmd.Name())
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("%q is not a command (did you mean %q?)", args[0], near[0])
+	}
+	return fmt.Errorf("%q is not a command", args[0])
+}
+
+// machine returns the machine's settings, with the flags applied.
+func (a *app) machine() (config.Machine, error) { return config.Load(a.flags) }
+
+// project returns the repository's root, and the folders in it where the plan
+// and its companions are looked for, slash-separated and in order. Outside a
+// repository, the working folder stands in for the root.
+func (a *app) project() (root string, dirs []string, err error) {
+	dir, err := filepath.Abs(a.workingDir)
+	if err != nil {
+		return "", nil, err
+	}
+	root, rel := rootOf(dir)
+	if a.workingDir == "" || rel == "." {
+		return root, []string{"docs", "."}, nil
+	}
+	return root, []string{rel, path.Join(rel, "docs")}, nil
+}
+
+// rootOf returns the repository that holds an absolute folder, or else the
+// folder itself, and the slash-separated way from there to the folder.
+func rootOf(dir string) (root, rel string) {
+	for root, rel = dir, "."; ; root, rel = filepath.Dir(root), path.Join(filepath.Base(root), rel) {
+		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+			return root, rel
+		}
+		if root == filepath.Dir(root) {
+			return dir, "."
+		}
+	}
+}
+
+// findPlan returns the repository's root, and the plan's slash-separated path in it.
+func (a *app) findPlan() (root, file string, err error) {
+	root, dirs, err := a.project()
+	if err != nil {
+		return "", "", err
+	}
+	file = plan.Find("PLAN.md", dirs, func(dir string) (names []string) {
+		entries, _ := os.ReadDir(filepath.Join(root, dir)) // a missing folder holds no plan
+		for _, e := range entries {
+			names = append(names, e.Name())
+		}
+		return names
+	})
+	switch {
+	case file != "":
+		return root, file, nil
+	case a.workingDir != "":
+		return "", "", fmt.Errorf("there is no PLAN.md in %s; `fsd create-plan` writes one", a.workingDir)
+	}
+	return "", "", errors.New("there is no PLAN.md in docs or the root; `fsd create-plan` writes one")
+}
