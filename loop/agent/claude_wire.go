@@ -1,0 +1,105 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
+// decode reports whether data is JSON, and fills in the fields of v that have
+// the expected type. Programs print other lines too, and reuse field names.
+func decode(data []byte, v any) bool {
+	var mismatch *json.UnmarshalTypeError
+	err := json.Unmarshal(data, v)
+	return err == nil || errors.As(err, &mismatch)
+}
+
+// A claudeEvent is the fields that fsd reads from any line that Claude Code prints.
+type claudeEvent struct {
+	Type, Subtype string
+	SessionID     string `json:"session_id"`
+	Parent        string `json:"parent_tool_use_id"`
+
+	Model      string
+	MCPServers []struct{ Name, Status string } `json:"mcp_servers"`
+
+	Message  claudeMessage
+	Error    string
+	IsReplay bool
+	Event    struct {
+		Type    string
+		Message claudeMessage
+		Usage   claudeUsage
+	}
+
+	RequestID string `json:"request_id"`
+	Request   struct {
+		Subtype   string
+		ToolUseID string `json:"tool_use_id"`
+		Input     struct {
+			ToolName  string          `json:"tool_name"`
+			ToolInput json.RawMessage `json:"tool_input"`
+		}
+	}
+	Response struct {
+		RequestID string `json:"request_id"`
+		Response  struct {
+			Session struct {
+				Cost float64 `json:"total_cost_usd"`
+			}
+		}
+	}
+
+	RateLimit struct {
+		Status   string
+		ResetsAt int64
+	} `json:"rate_limit_info"`
+
+	Result           string
+	Errors           []string
+	IsError          bool            `json:"is_error"`
+	TerminalReason   string          `json:"terminal_reason"`
+	Status           int             `json:"api_error_status"`
+	Cost             float64         `json:"total_cost_usd"`
+	StructuredOutput json.RawMessage `json:"structured_output"`
+	ModelUsage       map[string]struct{ ContextWindow int64 }
+}
+
+type claudeMessage struct {
+	ID      string
+	Usage   claudeUsage
+	Content []struct {
+		Type, Text, ID, Name string
+		Input                json.RawMessage
+		ToolUseID            string `json:"tool_use_id"`
+		Content              textBlocks
+	}
+}
+
+type claudeUsage struct {
+	Input      int64 `json:"input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+// textBlocks is a tool's result, which comes as a string or as a list of blocks.
+type textBlocks []struct{ Text string }
+
+func (b *textBlocks) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		*b = textBlocks{{text}}
+	} else {
+		decode(data, (*[]struct{ Text string })(b))
+	}
+	return nil
+}
+
+func (b textBlocks) String() string {
+	var texts []string
+	for _, block := range b {
+		texts = append(texts, block.Text)
+	}
+	return strings.Join(texts, "\n")
+}

@@ -1,0 +1,176 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"fsd/config"
+)
+
+// An action is a use of a tool, in terms that every engine shares.
+type action struct {
+	Request
+	paths []string // that an edit changes
+}
+
+// reading is the kind of action that changes nothing, and so never asks.
+const reading = "read"
+
+func readAction(title string) action { return action{Request: Request{Kind: reading, Title: title}} }
+
+func editAction(diff string, paths ...string) action {
+	return action{Request{Kind: "edit", Title: "Edit " + strings.Join(paths, ", "), Detail: diff}, paths}
+}
+
+func commandAction(command string) action {
+	line, _, _ := strings.Cut(command, "\n")
+	a := action{Request: Request{Kind: "command", Title: "Run " + line, Detail: command}}
+	if onlyReads(command) {
+		a.Kind = reading
+	}
+	return a
+}
+
+// toolAction is a call to an MCP server, or to any tool that fsd doesn't know.
+func toolAction(name, arguments string) action {
+	return action{Request: Request{Kind: "tool", Title: "Use " + name, Detail: arguments}}
+}
+
+// replacement shows, as a diff, that new text takes the place of old.
+func replacement(file, before, after string) string {
+	var diff strings.Builder
+	fmt.Fprintf(&diff, "--- %s\n+++ %s\n", file, file)
+	for i, text := range []string{before, after} {
+		for line := range strings.Lines(text) {
+			fmt.Fprintf(&diff, "%c%s\n", "-+"[i], strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return diff.String()
+}
+
+// refusal is what an agent is told when it may not act.
+const refusal = "fsd did not allow this. Don't look for another way to do it: go on without it, or say what you need."
+
+// permit decides whether the agent may do a, asking if the mode says to.
+func (t *turn) permit(ctx context.Context, a action) bool {
+	switch {
+	case ctx.Err() != nil:
+		return false
+	case a.Kind == reading, t.Mode == config.ModeYolo:
+		return true
+	case t.Mode == config.ModeAutoEdit && a.Kind == "edit" && t.inWorkTree(a.paths):
+		return true
+	}
+	allowed := false
+	if t.Mode != config.ModePlan && t.Ask != nil {
+		defer t.hold()()
+		t.asking.Lock()
+		defer t.asking.Unlock()
+		a.Title = clip(strings.ReplaceAll(a.Title, t.box.Dir+"/", ""), 200)
+		allowed = t.Ask(ctx, a.Request)
+	}
+	if !allowed {
+		t.emit(Event{Kind: "notice", Title: a.Title, Text: fmt.Sprintf("not allowed in %s mode", t.Mode)})
+	}
+	return allowed
+}
+
+// inWorkTree reports whether paths name only the project's own files. An edit
+// to .git or the home folder could make a harmless command run anything.
+func (t *turn) inWorkTree(paths []string) bool {
+	for _, file := range paths {
+		if !path.IsAbs(file) {
+			file = path.Join(t.box.Dir, file)
+		}
+		rest, inside := strings.CutPrefix(path.Clean(file), t.box.Dir+"/")
+		if !inside || strings.HasPrefix(rest, "~") || slices.Contains(strings.Split(strings.ToLower(rest), "/"), ".git") {
+			return false
+		}
+	}
+	return len(paths) > 0
+}
+
+// readers are the programs that only read, each with the arguments that would make it do more.
+var readers = map[string]*regexp.Regexp{
+	"cat": nil, "cut": nil, "diff": nil, "echo": nil, "grep": nil, "head": nil, "ls": nil, "nl": nil, "pwd": nil, "tail": nil, "wc": nil,
+	"rg":   regexp.MustCompile(`^--(pre|hostname-bin)`),
+	"find": regexp.MustCompile(`^-(exec|ok|delete|fprint|fls)`),
+	"git":  regexp.MustCompile(`^(--(ou|op|ext|textc)|-[a-zA-Z]*O)`),
+	"sed":  regexp.MustCompile(`^-`),
+}
+
+var (
+	gitReaders = []string{"blame", "diff", "grep", "log", "ls-files", "rev-parse", "show", "status"}
+	sedPrint   = regexp.MustCompile(`^\d+(,(\d+|\$))?p$`)
+)
+
+// onlyReads reports whether a shell command certainly changes nothing. Some
+// engines have no other way to read, and a reviewer needs `git diff`.
+func onlyReads(command string) bool {
+	if len(command) > 4096 {
+		return false
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil || len(file.Stmts) == 0 {
+		return false
+	}
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.File, *syntax.BinaryCmd, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		case *syntax.Stmt:
+			if node.Background {
+				return false
+			}
+		case *syntax.Redirect:
+			if to := node.Word.Lit(); to != "/dev/null" && (node.Op != syntax.DplOut || to != "1") {
+				return false
+			}
+		case *syntax.CallExpr:
+			if !callOnlyReads(node) {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func callOnlyReads(call *syntax.CallExpr) bool {
+	var args []string
+	globs := false // which could match a file named like an option
+	for _, word := range call.Args {
+		text, ok := literal(word)
+		if !ok {
+			return false
+		}
+		args = append(args, text)
+		globs = globs || slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
+			lit, ok := part.(*syntax.Lit)
+			return ok && strings.ContainsAny(lit.Value, "*?[")
+		})
+	}
+	if len(args) == 0 {
+		return false
+	}
+	program, args := args[0], args[1:]
+	switch program {
+	case "git":
+		if len(args) == 0 || !slices.Contains(gitReaders, args[0]) {
+			return false
+		}
+	case "sed":
+		if len(args) < 2 || args[0] != "-n" || !sedPrint.MatchString(args[1]) {
+			return false
+		}
+		args = args[2:]
+	}
+	unsafe, ok := readers[program]
+	return ok && (unsafe == nil || !globs && !slices.ContainsFunc(args, unsafe.MatchString))
+}

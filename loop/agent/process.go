@@ -1,0 +1,248 @@
+package agent
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"fsd/loop/sandbox"
+)
+
+// grace is how long a program gets to save its conversation and report its cost.
+const grace = 3 * time.Second
+
+// A process is a program in a box, spoken to over its standard streams.
+type process struct {
+	stdin  *io.PipeWriter
+	stdout *io.PipeReader
+	stderr tail
+	kill   context.CancelFunc
+	exited chan struct{}
+	err    error // how it exited
+}
+
+// launch starts cmd, which runs until close. Every byte that it prints goes to meter too.
+func launch(ctx context.Context, box *sandbox.Box, cmd sandbox.Cmd, meter io.Writer) (*process, error) {
+	ctx, kill := context.WithCancel(context.WithoutCancel(ctx))
+	p := &process{kill: kill, exited: make(chan struct{})}
+	stdin, toStdin := io.Pipe()
+	fromStdout, stdout := io.Pipe()
+	p.stdin, p.stdout = toStdin, fromStdout
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, io.MultiWriter(meter, stdout), io.MultiWriter(meter, &p.stderr)
+	running, err := box.Start(ctx, cmd)
+	if err != nil {
+		kill()
+		return nil, err
+	}
+	go func() {
+		p.err = running.Wait()
+		close(p.exited)
+		stdin.Close()
+		stdout.Close()
+	}()
+	return p, nil
+}
+
+// start launches the engine's program with further arguments.
+func (t *turn) start(ctx context.Context, args ...string) (*process, error) {
+	cmd := t.command(t.engine.line + ` "$@"`)
+	cmd.Args = append(cmd.Args, args...)
+	return launch(ctx, t.box, cmd, &meter{turn: t})
+}
+
+// command runs a line of shell with the turn's variables, then the owner's.
+func (t *turn) command(line string) sandbox.Cmd {
+	env := slices.Clone(t.env)
+	for _, name := range slices.Sorted(maps.Keys(t.engine.Env)) {
+		value := t.engine.Env[name]
+		if t.account == byProxy {
+			value = strings.ReplaceAll(value, "$FSD_MODEL_URL", t.box.URL(modelRoute))
+		}
+		env = append(env, name+"="+value)
+	}
+	return sandbox.Cmd{Args: []string{"sh", "-c", line, "sh"}, Env: env}
+}
+
+// close ends the program and its children, after letting it leave by itself for a while.
+func (p *process) close(patience time.Duration) {
+	p.stdin.Close()
+	go func() { _, _ = io.Copy(io.Discard, p.stdout) }()
+	select {
+	case <-p.exited:
+	case <-time.After(patience):
+	}
+	p.kill()
+	<-p.exited
+}
+
+// crash explains why the program's output ended early.
+func (t *turn) crash(p *process) error {
+	p.close(grace)
+	return t.exitFailure(cmp.Or(p.err, errors.New("it ended before its turn did")), p.stderr.String())
+}
+
+func (t *turn) exitFailure(err error, output string) *Failure {
+	message := fmt.Sprintf("%s stopped (%v)", t.Engine, err)
+	if output = strings.TrimSpace(output); output != "" {
+		message += ": " + clip(output, 2000)
+	}
+	if exitCode(err) == 127 {
+		message += "; check the engine's command, and add what it needs to sandbox.paths"
+		if t.engine.install != "" && !t.engine.wrapped {
+			message = fmt.Sprintf("%s is not installed: run `npm install -g %s`", t.engine.Kind, t.engine.install)
+		}
+	}
+	return &Failure{Kind: Crashed, Message: message}
+}
+
+// exitCode returns the status that err reports, or -1.
+func exitCode(err error) int {
+	var exit interface{ ExitCode() int }
+	if errors.As(err, &exit) {
+		return exit.ExitCode()
+	}
+	return -1
+}
+
+// A peer is a process that speaks JSON, one message a line.
+type peer struct {
+	*process
+	lines  chan []byte // closed when the output ends
+	outbox chan string
+}
+
+func (t *turn) dial(ctx context.Context, args ...string) (*peer, error) {
+	process, err := t.start(ctx, args...)
+	if err != nil {
+		return nil, err
+	}
+	p := &peer{process: process, lines: make(chan []byte), outbox: make(chan string, 256)}
+	go func() {
+		defer close(p.lines)
+		scanner := bufio.NewScanner(p.stdout)
+		scanner.Buffer(nil, maxLine)
+		for scanner.Scan() {
+			p.lines <- slices.Clone(scanner.Bytes())
+		}
+		if scanner.Err() != nil {
+			t.stop(t.tooMuch(maxLine, "in one line"))
+		}
+	}()
+	go func() {
+		defer p.stdin.Close()
+		for line := range p.outbox {
+			_, _ = io.WriteString(p.stdin, line) // a program that has gone is noticed by its output
+		}
+	}()
+	return p, nil
+}
+
+// send never waits, since a program that has stopped reading must not stop fsd.
+func (p *peer) send(message any) {
+	select {
+	case p.outbox <- encode(message) + "\n":
+	default:
+		p.kill()
+	}
+}
+
+func (p *peer) hangUp() {
+	close(p.outbox)
+	go func() {
+		for range p.lines {
+		}
+	}()
+	p.close(grace)
+}
+
+// A meter takes a program's output as a sign of life, up to a limit.
+type meter struct {
+	turn  *turn
+	bytes int
+}
+
+func (m *meter) Write(data []byte) (int, error) {
+	t := m.turn
+	t.locked(func() {
+		t.lastSign = time.Now()
+		if m.bytes += len(data); m.bytes > maxOutput {
+			t.stop(t.tooMuch(maxOutput, "in all"))
+		}
+	})
+	return len(data), nil
+}
+
+func (t *turn) tooMuch(limit int, where string) *Failure {
+	return &Failure{Kind: Crashed, Message: fmt.Sprintf("%s printed more than %d MB %s, and was stopped: run its command yourself to see why", t.Engine, limit>>20, where)}
+}
+
+// A tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+	cut  bool
+}
+
+func (b *tail) Write(data []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.data = append(b.data, data...)
+	if extra := len(b.data) - maxEvent; extra > 0 {
+		b.data, b.cut = b.data[extra:], true
+	}
+	return len(data), nil
+}
+
+func (b *tail) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	text := strings.ToValidUTF8(string(b.data), "")
+	if b.cut {
+		return "[…]\n" + text
+	}
+	return text
+}
+
+// shell runs one of fsd's own scripts in box and returns what it prints.
+func shell(ctx context.Context, box *sandbox.Box, stdin, script string, args ...string) (string, error) {
+	var stdout strings.Builder
+	var stderr tail
+	err := box.Run(ctx, sandbox.Cmd{
+		Args:  append([]string{"sh", "-c", script, "sh"}, args...),
+		Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr,
+	})
+	if err != nil {
+		err = fmt.Errorf("%s (%w)", strings.TrimSpace(stderr.String()), err)
+	}
+	return stdout.String(), err
+}
+
+// put replaces whatever is at a path in box with a private file.
+func put(ctx context.Context, box *sandbox.Box, path, content string) error {
+	_, err := shell(ctx, box, content, `umask 077 && mkdir -p "${1%/*}" && rm -rf "$1" && cat > "$1"`, path)
+	return err
+}
+
+// get returns the text of a regular file in box, which may be up to limit bytes long.
+func get(ctx context.Context, box *sandbox.Box, path string, limit int) (string, error) {
+	text, err := shell(ctx, box, "", `[ -f "$1" ] || { echo "there is no file $1" >&2; exit 1; }; head -c "$2" < "$1"`, path, fmt.Sprint(limit+1))
+	if len(text) > limit {
+		return "", &tooLongError{path, limit}
+	}
+	return text, err
+}
+
+type tooLongError struct {
+	path  string
+	limit int
+}
+
+func (e *tooLongError) Error() string { return fmt.Sprintf("%s is over %d MB", e.path, e.limit>>20) }
