@@ -94,22 +94,13 @@ func (t *turn) exitFailure(err error, output string) *Failure {
 	if output = strings.TrimSpace(output); output != "" {
 		message += ": " + clip(output, 2000)
 	}
-	if exitCode(err) == 127 {
+	if exit := new(sandbox.ExitError); errors.As(err, &exit) && exit.Code == 127 {
 		message += "; check the engine's command, and add what it needs to sandbox.paths"
 		if t.engine.install != "" && !t.engine.wrapped {
 			message = fmt.Sprintf("%s is not installed: run `npm install -g %s`", t.engine.Kind, t.engine.install)
 		}
 	}
 	return &Failure{Kind: Crashed, Message: message}
-}
-
-// exitCode returns the status that err reports, or -1.
-func exitCode(err error) int {
-	var exit interface{ ExitCode() int }
-	if errors.As(err, &exit) {
-		return exit.ExitCode()
-	}
-	return -1
 }
 
 // A peer is a process that speaks JSON, one message a line.

@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"fsd/config"
+	"fsd/loop/agent/scripted"
+	"fsd/loop/sandbox/sandboxtest"
+)
+
+func TestFailuresAreClassified(t *testing.T) {
+	t.Parallel()
+	eachEngine(t, func(t *testing.T, kind string) {
+		reset := time.Now().Add(3 * time.Hour)
+		var requests atomic.Int32
+		b, _ := scriptedBench(t, kind, func(c scripted.Conversation) scripted.Move {
+			n := requests.Add(1)
+			switch strings.TrimSpace(c.Prompts[0]) {
+			case "login":
+				return scripted.Fail(401)
+			case "quota":
+				return scripted.Quota(reset)
+			case "blip":
+				switch n {
+				case 1:
+					return scripted.Run("echo once >> log")
+				case 3:
+					return scripted.Say("API Error: 429 rate_limit. You have exhausted your daily quota.")
+				}
+			}
+			return scripted.Fail(500)
+		})
+
+		_, failure := b.fail(Call{Prompt: "login"}, Login)
+		contains(t, "the message", failure.Message, "engines."+kind+".key")
+		if n := requests.Swap(0); n != 1 {
+			t.Errorf("a bad key was tried %d times", n)
+		}
+
+		r := b.succeed(Call{Prompt: "blip"})
+		if !b.saw("notice", "trying again") || b.file("log") != "once\n" || r.Usage.Output != 2*scripted.OutputTokens {
+			t.Errorf("after one failed request: log = %q, result = %+v", b.file("log"), r)
+		}
+
+		if kind == "gemini" { // which is slow to start, and doesn't say when a quota resets
+			b.team.backoff, reset = nil, time.Now().Add(quotaWait)
+		}
+		if _, failure = b.fail(Call{Prompt: "quota"}, Quota); failure.Until.Sub(reset).Abs() > 5*time.Minute {
+			t.Errorf("the quota resets at %v, want %v", failure.Until, reset)
+		}
+		requests.Store(0)
+		b.fail(Call{Prompt: "outage"}, Network)
+		if n := int(requests.Load()); n != 1+len(b.team.backoff) {
+			t.Errorf("an outage was tried %d times", n)
+		}
+	})
+}
+
+func TestABudgetStopsARunningAgent(t *testing.T) {
+	t.Parallel()
+	eachEngine(t, func(t *testing.T, kind string) {
+		model := scripted.Start(t, func(c scripted.Conversation) scripted.Move {
+			return scripted.Run("echo " + strings.Repeat("x", len(c.Results)) + " >> log")
+		})
+		e := model.Engine(t, kind)
+		if kind == "codex" {
+			e.Price = config.Price{Input: 3, Cached: 0.3, Output: 15}
+		}
+		// Either cap allows about three requests.
+		r, failure := newBench(t, e, nil).fail(Call{Prompt: "go", MaxCost: 0.008, MaxTokens: 3000}, Budget)
+		priced := kind == "claude" || kind == "codex"
+		if n := len(model.Seen()); n < 2 || n > 6 || r.Usage.Priced != priced || priced && r.Usage.Cost < 0.008 || strings.Contains(failure.Message, "$") != priced {
+			t.Errorf("stopped after %d requests, with %+v: %v", n, r.Usage, failure)
+		}
+	})
+}
+
+func TestCancellingEndsTheAgentAndItsChildren(t *testing.T) {
+	t.Parallel()
+	eachEngine(t, func(t *testing.T, kind string) {
+		b, _ := scriptedBench(t, kind, scripted.Steps(scripted.Run("echo > started; exec tail -f started")))
+		box := sandboxtest.Start(t, b.sandbox, b.spec)
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() {
+			defer cancel()
+			_, _ = shell(ctx, box, "", `until [ -f started ]; do sleep 0.1; done`)
+		}()
+		r, err := b.runIn(ctx, box, Call{Prompt: "go"})
+		if !errors.Is(err, context.Canceled) || r.Session == "" || r.Usage.Tokens() == 0 || kind == "claude" && r.Usage.Cost == 0 {
+			t.Errorf("Run = %+v, %v", r, err)
+		}
+		left, err := shell(t.Context(), box, "", `cat /proc/[0-9]*/comm`)
+		if strings.Contains(left, "tail") || strings.Contains(left, "node") || strings.Contains(left, kind) {
+			t.Errorf("still running (%v):\n%s", err, left)
+		}
+	})
+}
