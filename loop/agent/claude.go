@@ -51,34 +51,7 @@ func driveClaude(ctx context.Context, t *turn) error {
 			t.missed()
 		}
 	}()
-	var giveUp <-chan time.Time
-	for stopping := ctx.Done(); ; {
-		var say <-chan string
-		if c.prompted && giveUp == nil {
-			say = t.Say
-		}
-		select {
-		case line, ok := <-p.lines:
-			if !ok {
-				return t.crash(p.process)
-			}
-			if done, err := c.receive(ctx, line); done {
-				return err
-			}
-		case text, ok := <-say:
-			if ok {
-				c.tell(text)
-			} else {
-				t.Say = nil
-			}
-		case <-stopping: // only a turn that ends reports its cost
-			c.control("interrupt", object{})
-			stopping, giveUp = nil, time.After(grace)
-		case <-giveUp:
-			p.kill()
-			return ctx.Err()
-		}
-	}
+	return p.follow(ctx, t, c, func() { c.control("interrupt", object{}) })
 }
 
 func claudeArgs(ctx context.Context, t *turn) ([]string, error) {
@@ -135,15 +108,13 @@ func (c *claude) control(subtype string, request object) {
 	c.send(object{"type": "control_request", "request_id": subtype, "request": request})
 }
 
+func (c *claude) listening() bool { return c.prompted }
+
 func (c *claude) tell(text string) {
 	c.unheard++
-	if strings.HasPrefix(text, "/") {
-		text = "Message: " + text // or it would be one of Claude's own commands
-	}
-	c.send(object{"type": "user", "message": object{"role": "user", "content": text}})
+	c.send(object{"type": "user", "message": object{"role": "user", "content": notACommand(text)}})
 }
 
-// receive handles one line, and reports whether it ended the turn.
 func (c *claude) receive(ctx context.Context, line []byte) (done bool, err error) {
 	var e claudeEvent
 	if !decode(line, &e) {

@@ -25,10 +25,7 @@ func driveCommand(ctx context.Context, t *turn) error {
 	}
 	dir := path.Join(t.box.Home, ".fsd", rand.Text())
 	schemaFile, resultFile := dir+"/schema.json", dir+"/result.json"
-	prompt, schema := t.prompt, "{}"
-	if t.System != "" {
-		prompt = t.System + "\n\n" + prompt
-	}
+	prompt, schema := t.withSystem(t.prompt), "{}"
 	if t.Schema != nil {
 		schema = encode(t.Schema)
 		prompt += fmt.Sprintf(answerInFile, resultFile, schema)

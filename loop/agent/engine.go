@@ -41,7 +41,17 @@ func kindOf(name string) (kind, bool) {
 			keyVar: "ANTHROPIC_API_KEY", urlVar: "ANTHROPIC_BASE_URL",
 			baseURL: "https://api.anthropic.com", keyHeader: "X-Api-Key", login: &claudeLogin,
 		},
-		//KINDS
+		"codex": {
+			drive: driveCodex, install: "@openai/codex", // which has no aliases, and so keeps its own default model
+			keyVar: "OPENAI_API_KEY", urlVar: "OPENAI_BASE_URL", baseURL: "https://api.openai.com/v1", login: &codexLogin,
+		},
+		"gemini": {
+			drive: driveGemini, model: "flash", strongModel: "pro", install: "@google/gemini-cli",
+			keyVar: "GEMINI_API_KEY", urlVar: "GOOGLE_GEMINI_BASE_URL",
+			baseURL: "https://generativelanguage.googleapis.com", keyHeader: "X-Goog-Api-Key", login: &geminiLogin,
+		},
+		"acp":     {drive: driveACP},
+		"api":     {drive: driveAPI, keyVar: "OPENAI_API_KEY", urlVar: "OPENAI_BASE_URL", baseURL: "https://api.openai.com/v1"},
 		"command": {drive: driveCommand, ownsAnswer: true, cannotAsk: true},
 	}[name]
 	return k, ok

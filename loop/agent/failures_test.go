@@ -43,7 +43,7 @@ func TestFailuresAreClassified(t *testing.T) {
 		}
 
 		r := b.succeed(Call{Prompt: "blip"})
-		if !b.saw("notice", "trying again") || b.file("log") != "once\n" || r.Usage.Output != 2*scripted.OutputTokens {
+		if !b.saw("notice", "trying again") || b.file("log") != "once\n" || r.Usage.Tokens() != 2*1050 {
 			t.Errorf("after one failed request: log = %q, result = %+v", b.file("log"), r)
 		}
 

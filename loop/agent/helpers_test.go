@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 
 // eachEngine runs a test over every engine that talks to a model.
 func eachEngine(t *testing.T, test func(t *testing.T, kind string)) {
-	for _, kind := range []string{"claude"} {
+	for _, kind := range []string{"claude", "codex", "gemini", "api"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			test(t, kind)

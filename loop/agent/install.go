@@ -99,6 +99,22 @@ func isScript(path string) bool {
 	return err == nil && string(start[:]) == "#!"
 }
 
+// simpleCommand returns the words of a command that is nothing more than words, or nil.
+func simpleCommand(command string) []string {
+	var words []string
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(command)) {
+		if err != nil {
+			return nil
+		}
+		text, ok := literal(word)
+		if !ok {
+			return nil
+		}
+		words = append(words, text)
+	}
+	return words
+}
+
 // literal returns a word's text, if the shell would only remove its quotes.
 func literal(word *syntax.Word) (string, bool) {
 	for node := range syntax.Preorder(word) {

@@ -59,13 +59,8 @@ const refusal = "fsd did not allow this. Don't look for another way to do it: go
 
 // permit decides whether the agent may do a, asking if the mode says to.
 func (t *turn) permit(ctx context.Context, a action) bool {
-	switch {
-	case ctx.Err() != nil:
-		return false
-	case a.Kind == reading, t.Mode == config.ModeYolo:
-		return true
-	case t.Mode == config.ModeAutoEdit && a.Kind == "edit" && t.inWorkTree(a.paths):
-		return true
+	if ctx.Err() != nil || t.free(a) {
+		return ctx.Err() == nil
 	}
 	allowed := false
 	if t.Mode != config.ModePlan && t.Ask != nil {
@@ -79,6 +74,11 @@ func (t *turn) permit(ctx context.Context, a action) bool {
 		t.emit(Event{Kind: "notice", Title: a.Title, Text: fmt.Sprintf("not allowed in %s mode", t.Mode)})
 	}
 	return allowed
+}
+
+// free reports whether the mode lets the agent do a without asking.
+func (t *turn) free(a action) bool {
+	return a.Kind == reading || t.Mode == config.ModeYolo || t.Mode == config.ModeAutoEdit && a.Kind == "edit" && t.inWorkTree(a.paths)
 }
 
 // inWorkTree reports whether paths name only the project's own files. An edit

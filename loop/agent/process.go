@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -101,57 +100,6 @@ func (t *turn) exitFailure(err error, output string) *Failure {
 		}
 	}
 	return &Failure{Kind: Crashed, Message: message}
-}
-
-// A peer is a process that speaks JSON, one message a line.
-type peer struct {
-	*process
-	lines  chan []byte // closed when the output ends
-	outbox chan string
-}
-
-func (t *turn) dial(ctx context.Context, args ...string) (*peer, error) {
-	process, err := t.start(ctx, args...)
-	if err != nil {
-		return nil, err
-	}
-	p := &peer{process: process, lines: make(chan []byte), outbox: make(chan string, 256)}
-	go func() {
-		defer close(p.lines)
-		scanner := bufio.NewScanner(p.stdout)
-		scanner.Buffer(nil, maxLine)
-		for scanner.Scan() {
-			p.lines <- slices.Clone(scanner.Bytes())
-		}
-		if scanner.Err() != nil {
-			t.stop(t.tooMuch(maxLine, "in one line"))
-		}
-	}()
-	go func() {
-		defer p.stdin.Close()
-		for line := range p.outbox {
-			_, _ = io.WriteString(p.stdin, line) // a program that has gone is noticed by its output
-		}
-	}()
-	return p, nil
-}
-
-// send never waits, since a program that has stopped reading must not stop fsd.
-func (p *peer) send(message any) {
-	select {
-	case p.outbox <- encode(message) + "\n":
-	default:
-		p.kill()
-	}
-}
-
-func (p *peer) hangUp() {
-	close(p.outbox)
-	go func() {
-		for range p.lines {
-		}
-	}()
-	p.close(grace)
 }
 
 // A meter takes a program's output as a sign of life, up to a limit.

@@ -75,6 +75,22 @@ func (t *turn) begin(prompt string) {
 	})
 }
 
+// withSystem puts the system prompt before a call's first prompt, where there is no other place for it.
+func (t *turn) withSystem(prompt string) string {
+	if t.System == "" || t.following {
+		return prompt
+	}
+	return t.System + "\n\n" + prompt
+}
+
+// notACommand keeps a program from taking text for one of its own commands, such as /logout.
+func notACommand(text string) string {
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "/") || strings.HasPrefix(start, "$") {
+		return "Message: " + text
+	}
+	return text
+}
+
 func (t *turn) finish() (r Result) {
 	t.locked(func() { t.finished, r = true, t.result })
 	r.Session = t.session
