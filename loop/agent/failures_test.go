@@ -47,11 +47,15 @@ func TestFailuresAreClassified(t *testing.T) {
 			t.Errorf("after one failed request: log = %q, result = %+v", b.file("log"), r)
 		}
 
-		if kind == "gemini" { // which is slow to start, and doesn't say when a quota resets
-			b.team.backoff, reset = nil, time.Now().Add(quotaWait)
+		if kind == "gemini" { // which is slow to start
+			b.team.backoff = nil
 		}
-		if _, failure = b.fail(Call{Prompt: "quota"}, Quota); failure.Until.Sub(reset).Abs() > 5*time.Minute {
-			t.Errorf("the quota resets at %v, want %v", failure.Until, reset)
+		until := reset
+		if kind == "gemini" || kind == "claude" { // they name no reset for a key
+			until = time.Now().Add(quotaWait)
+		}
+		if _, failure = b.fail(Call{Prompt: "quota"}, Quota); failure.Until.Sub(until).Abs() > 5*time.Minute {
+			t.Errorf("the quota resets at %v, want %v", failure.Until, until)
 		}
 		requests.Store(0)
 		b.fail(Call{Prompt: "outage"}, Network)
