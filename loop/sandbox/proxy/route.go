@@ -1,0 +1,65 @@
+package proxy
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// A Route lets a box call an API without holding its key.
+type Route struct {
+	Name     string
+	Upstream string      // the API's base URL
+	Header   http.Header // set on the way out; the client's own credentials are dropped
+	// Allow says which requests pass, given the path below the route's URL. Nil allows all.
+	Allow func(method, path string) bool
+}
+
+// Path returns where the proxy serves a route. It holds a secret, because a
+// box with no loopback of its own shares the port with the machine's other users.
+func (p *Proxy) Path(route string) string { return "/" + p.secret + "/" + url.PathEscape(route) }
+
+func (p *Proxy) serveRoute(w http.ResponseWriter, r *http.Request) {
+	for _, route := range p.rules.Routes {
+		rest, ok := strings.CutPrefix(r.URL.EscapedPath(), p.Path(route.Name))
+		if !ok || rest != "" && rest[0] != '/' {
+			continue
+		}
+		path, err := url.PathUnescape(rest)
+		// Only the path that was judged is sent on, however the client spelled it.
+		if err != nil || !plainPath(path) || r.Method == http.MethodTrace || route.Allow != nil && !route.Allow(r.Method, path) {
+			http.Error(w, fmt.Sprintf("fsd's sandbox does not allow %s %s on %s", r.Method, rest, route.Name), http.StatusForbidden)
+			return
+		}
+		target, _ := url.Parse(route.Upstream) // checked by New
+		if path != "" {
+			target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+path, ""
+		}
+		query := r.URL.Query()
+		query.Del("key") // Google's APIs take the key here too
+		target.RawQuery = strings.Trim(target.RawQuery+"&"+query.Encode(), "&")
+		relay(w, r, p.gateway.trusted, target, func(out *http.Request) {
+			for _, name := range []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key", "Cookie", "X-Http-Method-Override"} {
+				out.Header.Del(name)
+			}
+			for name, values := range route.Header {
+				out.Header[http.CanonicalHeaderKey(name)] = values
+			}
+		})
+		return
+	}
+	http.NotFound(w, r)
+}
+
+// plainPath reports whether every server reads the decoded path as it stands,
+// with nothing to resolve, cut off or decode again.
+func plainPath(path string) bool {
+	for segment := range strings.SplitSeq(path, "/") {
+		if segment == "." || segment == ".." {
+			return false
+		}
+	}
+	return !strings.Contains(path, "//") && !strings.ContainsAny(path, `\%;?#`) &&
+		!strings.ContainsFunc(path, func(r rune) bool { return r < ' ' })
+}

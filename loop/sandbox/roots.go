@@ -1,0 +1,83 @@
+package sandbox
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/pem"
+	"os"
+	"path"
+)
+
+// The names of the certificate files in a box.
+const (
+	allRoots   = "roots.pem"
+	extraRoots = "extra-roots.pem"
+)
+
+// bundleVariables each name a file that replaces some tool's roots.
+var bundleVariables = []string{
+	"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",
+}
+
+// nodeVariable names a file that adds to Node's own roots. Node parses it at every start, so it is kept short.
+const nodeVariable = "NODE_EXTRA_CA_CERTS"
+
+var systemBundles = []string{
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+}
+
+// roots are the certificate authorities that tools in a box trust, as PEM.
+type roots struct {
+	all   []byte
+	extra []byte // those that this machine's owner added; if none, boxes just use the system's
+}
+
+// readRoots gathers the authorities that tools on the host are told to trust, and the proxy's own.
+func readRoots(own *x509.Certificate) (r roots) {
+	var system string
+	for _, system = range systemBundles {
+		if r.all, _ = os.ReadFile(system); len(r.all) > 0 {
+			break
+		}
+	}
+	// Only certificates are copied: such a file may hold a private key as well.
+	add := func(der []byte, always bool) {
+		cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+		known := bytes.Contains(r.all, cert)
+		if !known {
+			r.all = append(append(r.all, '\n'), cert...)
+		}
+		if !known || always {
+			r.extra = append(r.extra, cert...)
+		}
+	}
+	read := map[string]bool{system: true}
+	for _, name := range append([]string{nodeVariable}, bundleVariables...) {
+		file := os.Getenv(name)
+		if read[file] && name != nodeVariable {
+			continue
+		}
+		read[file] = true
+		data, _ := os.ReadFile(file)
+		for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+			if block.Type == "CERTIFICATE" {
+				add(block.Bytes, name == nodeVariable)
+			}
+		}
+	}
+	if own != nil {
+		add(own.Raw, true)
+	}
+	return r
+}
+
+func (r roots) env(etc string) []string {
+	if len(r.extra) == 0 {
+		return nil
+	}
+	env := []string{nodeVariable + "=" + path.Join(etc, extraRoots)}
+	for _, name := range bundleVariables {
+		env = append(env, name+"="+path.Join(etc, allRoots))
+	}
+	return env
+}

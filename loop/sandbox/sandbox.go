@@ -1,0 +1,139 @@
+// Package sandbox contains agents and tests.
+//
+// [Open] picks a kind of boundary and tries it. [Sandbox.Start] makes a [Box]:
+// one clone, a private home, the machine's toolchains read-only, and a loopback
+// whose only way out is package proxy. Commands run in a box side by side,
+// started by its first process, package inside, and all end with it.
+//
+// The kinds (bubblewrap.go, container.go, seatbelt.go, and none) differ only in
+// how they launch that first process. What a box sees is in toolchains.go,
+// env.go, registries.go and cache.go.
+//
+// A box's folders are hostile once it has run: the host follows no link and
+// runs nothing there.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"fsd/config"
+	"fsd/loop/sandbox/proxy"
+)
+
+// The kinds of sandbox.
+const (
+	Bubblewrap = "bubblewrap"
+	Container  = "container"
+	Seatbelt   = "sandbox-exec"
+	None       = "none"
+)
+
+// A Sandbox starts boxes. It is safe for concurrent use.
+type Sandbox struct {
+	cfg        config.Sandbox
+	kind       string
+	self       string   // fsd's own binary
+	program    string   // bwrap, docker, podman or sandbox-exec
+	system     []string // arguments for bwrap that every box shares
+	tools      toolchains
+	registries registries
+	roots      roots
+	gateway    *proxy.Gateway
+	overlays   func() bool // whether a cache can be layered rather than copied
+}
+
+// Open returns the sandbox that cfg asks for, after trying it. If it does not
+// hold, the error says how to fix that. Only the kind "none" runs uncontained.
+func Open(ctx context.Context, cfg config.Sandbox) (*Sandbox, error) {
+	s := &Sandbox{cfg: cfg, kind: cmp.Or(cfg.Kind, "auto"), overlays: func() bool { return false }}
+	if s.kind == "auto" {
+		s.kind = Bubblewrap
+		if runtime.GOOS == "darwin" {
+			s.kind = Seatbelt
+		}
+	}
+	var err error
+	if s.self, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	home, _ := os.UserHomeDir()
+	if s.kind != Container {
+		s.tools = findToolchains(home, cfg.Paths)
+	}
+	if cfg.Registries {
+		s.registries = readRegistries(home)
+	}
+	base, ok := http.DefaultTransport.(*http.Transport)
+	if !ok {
+		base = &http.Transport{Proxy: http.ProxyFromEnvironment}
+	}
+	s.gateway, err = proxy.NewGateway(base, slices.Concat(cfg.Hosts, s.registries.urls), s.registries.defaults,
+		slices.Concat(cfg.Credentials, s.registries.credentials))
+	if err != nil {
+		return nil, err
+	}
+	s.roots = readRoots(s.gateway.Authority())
+
+	switch s.kind {
+	case None:
+		return s, nil
+	case Bubblewrap:
+		err = s.openBubblewrap(ctx)
+	case Container:
+		err = s.openContainer(ctx)
+	case Seatbelt:
+		err = s.openSeatbelt(ctx)
+	default:
+		err = fmt.Errorf("unknown sandbox %q: use auto, bubblewrap, container, sandbox-exec or none", s.kind)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Kind returns the kind in use, never "auto".
+func (s *Sandbox) Kind() string { return s.kind }
+
+// Contained reports whether boxes have a boundary.
+func (s *Sandbox) Contained() bool { return s.kind != None }
+
+// isolated reports whether a box has paths and a loopback of its own.
+func (s *Sandbox) isolated() bool { return s.kind == Bubblewrap || s.kind == Container }
+
+// try starts a box and checks that it can write its clone and cannot read a file beside it.
+func (s *Sandbox) try(ctx context.Context) error {
+	dir, err := newScratch()
+	if err != nil {
+		return err
+	}
+	defer dir.remove()
+	planted := filepath.Join(dir.path, "planted")
+	if err := os.WriteFile(planted, []byte("outside\n"), 0o600); err != nil {
+		return err
+	}
+	b, err := s.Start(ctx, Spec{Dir: filepath.Join(dir.path, "work"), Home: filepath.Join(dir.path, "home")})
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	const script = `: >trial || exit; if { read -r line <"$1"; } 2>/dev/null; then echo "it could read a file outside"; exit 1; fi`
+	var out tail
+	if err := b.Run(ctx, Cmd{Args: []string{"sh", "-c", script, "sh", planted}, Stdout: &out, Stderr: &out}); err != nil {
+		return out.explain(err)
+	}
+	return nil
+}
+
+// within reports whether path is dir or lies below it. Both are clean and absolute.
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
