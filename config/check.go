@@ -123,7 +123,7 @@ func repoVariable(text string) (string, error) {
 func command(text string) (string, error) {
 	switch text = strings.TrimSpace(text); {
 	case text == "":
-		return "", errEmpty
+		return "", errors.New("is empty")
 	case text != "false" && isOff(text):
 		return "", fmt.Errorf("must be a command, not %q; leave the setting out if there is none", text)
 	case strings.HasPrefix(text, "“") || strings.HasPrefix(text, "‘"):

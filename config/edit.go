@@ -103,7 +103,7 @@ func put(n *yaml.Node, t reflect.Type, keys []string, value *yaml.Node) bool {
 		inner = field.Type
 	}
 	switch short, ok := shortFor[t]; {
-	case inner == nil:
+	case inner == nil && len(keys) > 1, t.Kind() != reflect.Map && t.Kind() != reflect.Struct:
 		return false
 	case isNull(n):
 		*n = yaml.Node{Kind: yaml.MappingNode}

@@ -53,6 +53,8 @@ func headingBox(line span) *box {
 	return nil
 }
 
+const maxColumns = 20
+
 var (
 	tableRule = regexp.MustCompile(`^[|\s:]*-[-|\s:]*$`)
 	titleCell = regexp.MustCompile(`(?i)^\W*(?:task|title|name|feature|item|description|what|work|step|todo)\W*$`)
@@ -77,7 +79,7 @@ func (r *reader) table(lines []span, at place) {
 
 func rowBox(header, row []span) *box {
 	var b *box
-	row = row[:min(len(row), len(header))]
+	row = row[:min(len(row), len(header), maxColumns)]
 	title, best := -1, 0
 	for i, cell := range row {
 		if mark, rest, ok := cutBox(strings.Trim(cell.text, "`")); ok && rest == "" {
@@ -102,7 +104,7 @@ func rowBox(header, row []span) *box {
 	var body []string
 	for i, cell := range row {
 		if i != title && cell.text != "" {
-			body = append(body, fmt.Sprintf("- %.80s: %s", header[i].text, cell.text))
+			body = append(body, fmt.Sprintf("- %.40s: %s", header[i].text, cell.text))
 		}
 	}
 	b.Body = strings.Join(body, "\n")

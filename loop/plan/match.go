@@ -43,6 +43,7 @@ func (m *matcher) join(o, r int) { m.old.pair[o], m.revised.pair[r] = r, o }
 func (m *matcher) pairSame() {
 	section := func(s side, i int) string { return strings.Join(s.tasks[i].Section, "\n") }
 	body := func(s side, i int) string { return s.tasks[i].Body }
+	both := func(s side, i int) string { return section(s, i) + "\n" + body(s, i) }
 	state := func(s side, i int) string { return string(s.tasks[i].State) }
 	nothing := func(side, int) string { return "" }
 	previous := func(s side, i int) string {
@@ -52,7 +53,7 @@ func (m *matcher) pairSame() {
 		return s.titles[i-1]
 	}
 	m.pairBy(nothing, func(o, r int) bool { return o == 1 && r == 1 })
-	for _, trait := range []func(side, int) string{body, section, nothing, state, previous} {
+	for _, trait := range []func(side, int) string{both, section, body, nothing, state, previous} {
 		m.pairBy(trait, func(o, r int) bool { return o == r })
 	}
 	m.pairBy(nothing, func(int, int) bool { return true })

@@ -32,7 +32,7 @@ func (r *reader) notes(tasks []*box) []string {
 		notes = append(notes, fmt.Sprintf("%s waiting below the @STOP on line %d. Remove it to go on.", tasksAre(stopped), r.plan.Stop))
 	}
 	if len(r.strays) > 0 {
-		notes = append(notes, fmt.Sprintf(`A box on %s is not in a Markdown list, so it is no task. Start the line with "- [ ] ", not indented, after an empty line.`, listLines(r.strays)))
+		notes = append(notes, fmt.Sprintf(`A box on %s is not in a Markdown list, so it is no task. Start the line with "- [ ] ", not indented, after an empty line, and close any code block or comment above it.`, listLines(r.strays)))
 	}
 	return notes
 }

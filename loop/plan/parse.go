@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -32,6 +32,7 @@ type reader struct {
 	headings []heading
 	title    ast.Node // the heading that names the whole plan
 	phases   int
+	conflict int   // the line of a merge conflict
 	strays   []int // lines that look like tasks, but are not in Markdown
 }
 
@@ -91,6 +92,9 @@ func read(src []byte) (*reader, error) {
 		}
 	}
 	closeTo(0, end)
+	if r.conflict > 0 {
+		return nil, fmt.Errorf("line %d of the plan starts a merge conflict; resolve it first", r.conflict)
+	}
 	return r, nil
 }
 
@@ -127,7 +131,8 @@ func (r *reader) heading(n *ast.Heading, at place, end int) heading {
 			markdown = b.Markdown
 		}
 	}
-	h.name, _ = plain(markdown)
+	name, _ := plain(markdown)
+	h.name = fmt.Sprintf("%.200s", name)
 	if n != r.title {
 		if at.phase == 0 && phaseName.MatchString(h.name) {
 			r.phases++
@@ -185,7 +190,8 @@ func (r *reader) run(n ast.Node, at place, end int) ast.Node {
 			}
 			here = at
 		case ast.KindFencedCodeBlock:
-			if at.tests {
+			r.findUnclosed(n)
+			if at.tests && at.parent == nil {
 				r.commands(n.(*ast.FencedCodeBlock))
 			}
 		case ast.KindCodeBlock:
@@ -194,6 +200,8 @@ func (r *reader) run(n ast.Node, at place, end int) ast.Node {
 			r.findStop(r.firstLine(n), r.endOf(n, end))
 			if html, ok := n.(*ast.HTMLBlock); ok && html.HTMLBlockType != ast.HTMLBlockType2 {
 				r.findStrays(r.spans(n))
+			} else if ok {
+				r.findUnclosed(n)
 			}
 		}
 	}
@@ -228,35 +236,4 @@ func (r *reader) item(item ast.Node, at place, end int) (next string, labelled b
 	}
 	r.run(first, at, end)
 	return next, labelled
-}
-
-// scan looks through lines of text for @STOP, sub-plans and test commands.
-func (r *reader) scan(lines []span, at place) {
-	for _, line := range lines {
-		if r.plan.Stop == 0 && isStop(line.text) {
-			r.plan.Stop = r.line(line.at)
-		}
-		r.findLinks(line, at)
-		if at.tests {
-			r.findCommands(line.text)
-		}
-	}
-}
-
-func (r *reader) findStop(from, to int) {
-	for line := from; line < to && r.plan.Stop == 0; line++ {
-		if isStop(r.text[r.start(line):r.start(line+1)]) {
-			r.plan.Stop = line
-		}
-	}
-}
-
-var stray = regexp.MustCompile(`^(?:(?:[-*+•–—·]|\d+[.)])?\s*\[[ xX]?\]|[☐☑])\s+\S`)
-
-func (r *reader) findStrays(lines []span) {
-	for _, line := range lines {
-		if stray.MatchString(line.text) {
-			r.strays = append(r.strays, r.line(line.at))
-		}
-	}
 }

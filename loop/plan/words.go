@@ -63,7 +63,7 @@ func cutBox(text string) (mark, rest string, ok bool) {
 		return "", "", false
 	}
 	mark, rest = strings.TrimSuffix(strings.TrimSpace(text[1:end]), "\ufe0f"), text[end+1:]
-	link := strings.HasPrefix(rest, "(") && mark != ""
+	link := strings.HasPrefix(rest, "(")
 	return mark, rest, len([]rune(mark)) <= 1 && mark != "[" && !link
 }
 
