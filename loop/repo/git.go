@@ -26,6 +26,7 @@ type call struct {
 	args   []string
 	clone  string   // where to run, if not in the mirror: a clone that no agent has had
 	config []string // names and values in turn, passed where ps does not show them
+	env    []string
 	stdin  io.Reader
 	limit  int // the most bytes of output, if not maxOutput
 }
@@ -54,6 +55,7 @@ func (m *Mirror) run(ctx context.Context, c call) ([]byte, error) {
 	if c.clone != "" {
 		cmd.Dir, cmd.Env = c.clone, environment(".git", c.config)
 	}
+	cmd.Env = append(cmd.Env, c.env...)
 	stdout, stderr := &capped{limit: cmp.Or(c.limit, maxOutput)}, &capped{limit: 1 << 20}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.stdin, stdout, stderr
 	// Asked to stop, git removes its lock files; its helpers are in its group.

@@ -45,8 +45,9 @@ func (m *Mirror) Merge(ctx context.Context, ours, theirs string) (Merged, error)
 // their histories. Any of the three may be a tree.
 //
 // With base as the commit that work began on, it replays that work elsewhere.
-// With base as the last head of a squashed parent, it brings a child up to date
-// where a plain merge would conflict, or bring back what the parent deleted.
+// With base as the [Mirror.MergeBase] of a child and the last head of its
+// squashed parent, it brings the child up to date where a plain merge would
+// conflict, or bring back what the parent deleted.
 func (m *Mirror) MergeFrom(ctx context.Context, base, ours, theirs string) (Merged, error) {
 	base, err := m.Tree(ctx, base)
 	if err != nil {

@@ -18,6 +18,8 @@ import (
 type Remote struct {
 	URL   string // http, https, or a local path
 	Token string // given only to the one run of git that needs it, and never stored
+	// CAFile holds the certificates to trust for URL. git reads it in place of its usual file of them.
+	CAFile string
 }
 
 const heads = "refs/heads/"
@@ -34,7 +36,11 @@ func (r Remote) call(args ...string) call {
 		config = append(config, "http.followRedirects", "false",
 			"http.extraHeader", "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte("x-access-token:"+r.Token)))
 	}
-	return call{args: args, config: config}
+	c := call{args: args, config: config}
+	if r.CAFile != "" {
+		c.env = []string{"GIT_SSL_CAINFO=" + r.CAFile}
+	}
+	return c
 }
 
 // badRef matches what git forbids in a ref's name, and so all that could change the meaning of a refspec.

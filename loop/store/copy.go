@@ -93,15 +93,9 @@ func copyTable(ctx context.Context, from, to *sql.Tx, table string) error {
 	if err != nil {
 		return err
 	}
-	var marks []string
-	var cells []any
-	for i, column := range columns {
-		marks = append(marks, fmt.Sprint("$", i+1))
-		if column.DatabaseTypeName() == "BOOLEAN" { // SQLite's are numbers
-			cells = append(cells, new(bool))
-		} else {
-			cells = append(cells, new(any))
-		}
+	marks, values, cells := make([]string, len(columns)), make([]any, len(columns)), make([]any, len(columns))
+	for i := range columns {
+		marks[i], cells[i] = fmt.Sprint("$", i+1), &values[i]
 	}
 	insert, err := to.PrepareContext(ctx, "INSERT INTO "+table+" VALUES ("+strings.Join(marks, ", ")+")")
 	if err != nil {
@@ -112,7 +106,12 @@ func copyTable(ctx context.Context, from, to *sql.Tx, table string) error {
 		if err := rows.Scan(cells...); err != nil {
 			return err
 		}
-		if _, err := insert.ExecContext(ctx, cells...); err != nil {
+		for i, column := range columns {
+			if column.DatabaseTypeName() == "BOOLEAN" { // SQLite's are numbers
+				values[i] = values[i] != int64(0)
+			}
+		}
+		if _, err := insert.ExecContext(ctx, values...); err != nil {
 			return err
 		}
 	}

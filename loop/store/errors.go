@@ -2,8 +2,12 @@ package store
 
 import (
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"modernc.org/sqlite"
@@ -55,6 +59,15 @@ func meaning(err error) error {
 		return ErrFull
 	}
 	return nil
+}
+
+// passing reports whether the same write may succeed shortly.
+func passing(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	code := pgCode(err)
+	return network || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrLocked) ||
+		errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		code == "40P01" || code == "25P03" || strings.HasPrefix(code, "57P") // a deadlock, a frozen transaction, a restart
 }
 
 func pgCode(err error) string {

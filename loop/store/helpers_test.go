@@ -13,7 +13,7 @@ import (
 )
 
 // patience is how long a test waits for something that should happen at once.
-const patience = time.Minute
+const patience = 25 * time.Second
 
 // onBoth runs a test on a new database of each kind.
 func onBoth(t *testing.T, test func(t *testing.T, target string)) {

@@ -29,10 +29,8 @@ type Meter struct {
 // Meter adds a reading to a step and to today's spend. The money is gone
 // whatever became of the step, so it counts even if that or ctx has ended.
 func (s *Store) Meter(ctx context.Context, id int64, m Meter) error {
-	ctx, cancel := regardless(ctx)
-	defer cancel()
 	d := m.Delta
-	return s.write(ctx, func(t *tx) error {
+	return insist(ctx, s.write, func(ctx context.Context, t *tx) error {
 		project, err := t.MeterStep(ctx, db.MeterStepParams{
 			ID: id, Engine: m.Engine, Model: m.Model, ContextUsed: m.Context, ContextWindow: m.Window,
 			Cost: d.Cost, Tokens: d.Tokens, Unpriced: d.Unpriced,

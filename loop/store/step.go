@@ -144,12 +144,11 @@ func (s *Store) StartStep(ctx context.Context, id int64) (ok bool, err error) {
 
 // FinishStep records a step's result and commits, and pokes then unless it has
 // no queue, all or nothing. It refuses as StartStep does. The work has been paid
-// for, so it is recorded even if ctx has ended.
+// for, so it is recorded even if ctx has ended or the database is briefly away.
 func (s *Store) FinishStep(ctx context.Context, id int64, result, bundle []byte, then Lane) (ok bool, err error) {
-	ctx, cancel := regardless(ctx)
-	defer cancel()
 	s.flushOrLog(ctx)
-	err = s.writeDurably(ctx, func(t *tx) error {
+	err = insist(ctx, s.writeDurably, func(ctx context.Context, t *tx) error {
+		ok = false
 		if held, err := s.fence(ctx, t); !held {
 			return err
 		}
@@ -171,9 +170,7 @@ func (s *Store) FinishStep(ctx context.Context, id int64, result, bundle []byte,
 // Requeue puts a running step back in the queued state, even if ctx has ended,
 // unless ctx's job has lost its lease. It pokes nothing.
 func (s *Store) Requeue(ctx context.Context, id int64) error {
-	ctx, cancel := regardless(ctx)
-	defer cancel()
-	return s.write(ctx, func(t *tx) error {
+	return insist(ctx, s.write, func(ctx context.Context, t *tx) error {
 		if held, err := s.fence(ctx, t); !held {
 			return err
 		}

@@ -104,9 +104,7 @@ func (s *Store) Flush(ctx context.Context) error {
 	if len(pending) == 0 {
 		return nil
 	}
-	ctx, cancel := regardless(ctx)
-	defer cancel()
-	return s.write(ctx, func(t *tx) error {
+	return insist(ctx, s.write, func(ctx context.Context, t *tx) error {
 		for _, step := range slices.Sorted(maps.Keys(pending)) { // one order of locks
 			if err := t.appendLines(ctx, step, pending[step].lines); err != nil {
 				return err
@@ -129,7 +127,7 @@ func (t *tx) appendLines(ctx context.Context, step int64, lines []line) error {
 	}
 	for i, l := range lines {
 		if total.Bytes += l.size(); total.Bytes > maxTranscript {
-			lines = append(lines[:i], line{Kind: "note", Text: "The transcript passed 32 MB, and the rest was not kept.", At: l.At})
+			lines = append(lines[:i:i], line{Kind: "note", Text: "The transcript passed 32 MB, and the rest was not kept.", At: l.At})
 			break
 		}
 	}
