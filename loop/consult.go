@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"time"
 
@@ -25,8 +26,8 @@ type Consult struct {
 	// System follows the project's skills, instructions and documents.
 	System, Prompt string
 	Schema         *jsonschema.Schema `json:",omitzero"` // nil for free text
-	// Engine, if set, overrides the role's.
-	Engine string `json:",omitzero"`
+	// Engine and Effort, if set, override the role's.
+	Engine, Effort string `json:",omitzero"`
 	// Runs lets the agent run commands, under the project's safety mode. Otherwise it only reads.
 	Runs bool `json:",omitzero"`
 	// Fresh, if set, keeps the conversation for the next consultation under the same key.
@@ -96,9 +97,13 @@ func (j *job) consult(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	choice := j.p.Settings.Roles[q.Role]
 	if q.Engine != "" {
-		j.p.Settings.Roles = map[config.Role]config.Choice{q.Role: {Engine: q.Engine}}
+		choice = config.Choice{Engine: q.Engine}
 	}
+	choice.Effort = cmp.Or(q.Effort, choice.Effort)
+	j.p.Settings.Roles = maps.Collect(maps.All(j.p.Settings.Roles)) // a copy that is never nil
+	j.p.Settings.Roles[q.Role] = choice
 	call := agent.Call{Role: q.Role, System: system + "\n\n" + q.System, Prompt: q.Prompt, Schema: q.Schema, Session: q.Session, Fresh: q.Fresh}
 	answer, err := j.read(ctx, cmp.Or(q.Commit, j.p.Trunk), call, q.Runs)
 	if err != nil {

@@ -48,6 +48,14 @@ func gateAt(ctx context.Context, p Project, commit string, configured config.Gat
 	return g
 }
 
+// Gate returns the commands that test the trunk, as far as they are known without asking the tester.
+func (p Project) Gate(ctx context.Context) []string {
+	if p.Settings.Test.CI {
+		return []string{"the repository's own checks"}
+	}
+	return commandsOf(gateAt(ctx, p, p.Trunk, p.Settings.Test, nil).commands)
+}
+
 func unitTest(ctx context.Context, p Project, commit string) []string {
 	dirs := slices.Clone(p.Docs)
 	if len(p.Plans) > 0 {
