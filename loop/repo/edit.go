@@ -48,6 +48,22 @@ func (m *Mirror) Edit(_ context.Context, treeish string, files map[string][]byte
 	return m.change(root, changes)
 }
 
+// Chmod returns tree with one of its files made executable, or not.
+func (m *Mirror) Chmod(_ context.Context, tree, name string, executable bool) (string, error) {
+	root, err := m.root(tree)
+	if err != nil {
+		return "", err
+	}
+	resolved, e, err := m.resolve(root, name)
+	if err != nil || !e.Mode.IsFile() {
+		return "", &fs.PathError{Op: "chmod", Path: name, Err: cmp.Or(err, fs.ErrNotExist)}
+	}
+	if e.Mode = filemode.Regular; executable {
+		e.Mode = filemode.Executable
+	}
+	return m.change(root, map[string]object.TreeEntry{resolved: e})
+}
+
 // Restore returns tree with each of paths, a file or a whole folder, as it is
 // in from, and gone if from lacks it. No link is followed.
 func (m *Mirror) Restore(_ context.Context, tree, from string, paths ...string) (string, error) {
