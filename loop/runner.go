@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -22,14 +21,16 @@ type Options struct {
 	Machine config.Machine
 	Store   *store.Store
 	Sandbox *sandbox.Sandbox
-	// Dir holds clones, conversations and caches. It is this runner's alone.
+	// Dir holds clones, conversations and caches. Several runners may share it.
 	Dir string
 	// Mirror returns this machine's mirror of a project, having fetched from
 	// the project's origin if any of the commits was missing.
 	Mirror func(ctx context.Context, project string, commits ...string) (*repo.Mirror, error)
 	// Alert, if set, is told when an engine's login fails or a budget is spent.
 	Alert func(message string)
-	Log   *slog.Logger
+	// Hear, if set, is told each line of the transcripts of the steps that run here.
+	Hear func(Step, store.Event)
+	Log  *slog.Logger
 }
 
 // A Runner decides on steps and runs them.
@@ -39,13 +40,14 @@ type Runner struct {
 	dir     string
 	mirror  func(ctx context.Context, project string, commits ...string) (*repo.Mirror, error)
 	alert   func(string)
+	hear    func(Step, store.Event)
 	log     *slog.Logger
 	started time.Time
 
 	settings atomic.Pointer[settings]
 	running  sync.Map // step id → context.CancelFunc
 	warming  sync.Map // project id → *sync.Mutex
-	sweep    sync.Once
+	clones   clones
 }
 
 type settings struct {
@@ -56,7 +58,7 @@ type settings struct {
 // New returns a runner. It fails if the machine has no engine.
 func New(o Options) (*Runner, error) {
 	r := &Runner{
-		db: o.Store, sandbox: o.Sandbox, dir: o.Dir, mirror: o.Mirror, alert: o.Alert, log: o.Log,
+		db: o.Store, sandbox: o.Sandbox, dir: o.Dir, mirror: o.Mirror, alert: o.Alert, hear: o.Hear, log: o.Log,
 		started: time.Now().Truncate(time.Millisecond),
 	}
 	if r.log == nil {
@@ -161,18 +163,4 @@ func (r *Runner) homeOf(project, task string) string {
 // CacheOf returns the folder of a project's dependency cache.
 func (r *Runner) CacheOf(project string) string {
 	return filepath.Join(r.dir, "caches", digest(project))
-}
-
-// scratchDir returns a new folder for one step. The first call clears out what a crash left behind.
-func (r *Runner) scratchDir() (string, error) {
-	root := filepath.Join(r.dir, "clones")
-	r.sweep.Do(func() {
-		if err := sandbox.RemoveAll(root); err != nil {
-			r.log.Warn("cannot remove old clones", "error", err)
-		}
-	})
-	if err := os.MkdirAll(root, 0o700); err != nil {
-		return "", fmt.Errorf("make a folder for clones: %w", err)
-	}
-	return os.MkdirTemp(root, "")
 }

@@ -173,5 +173,9 @@ func every(ctx context.Context, interval time.Duration, f func()) {
 // say adds a line to the step's transcript.
 func (j *job) say(kind, title, text string) {
 	mask := j.r.masker()
-	j.r.db.Append(j.ID, store.Event{Kind: kind, Title: mask.Replace(title), Text: mask.Replace(text), At: time.Now()})
+	e := store.Event{Kind: kind, Title: mask.Replace(title), Text: mask.Replace(text), At: time.Now()}
+	j.r.db.Append(j.ID, e)
+	if j.r.hear != nil {
+		j.r.hear(j.Step, e)
+	}
 }
