@@ -135,6 +135,7 @@ func Load(flags Flags) (Machine, error) {
 	m.findKeys()
 	m.resolve(&m.GitHub.PrivateKeyFile, "github.private_key_file")
 	m.resolve(&m.CAFile, "ca_file")
+	m.Sandbox.CAFile = m.CAFile
 	for i := range m.Sandbox.Paths {
 		m.resolve(&m.Sandbox.Paths[i], "sandbox.paths")
 	}

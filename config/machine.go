@@ -104,6 +104,7 @@ type Sandbox struct {
 	Paths       []string     `yaml:"paths"` // further toolchain folders, read-only
 	MemoryMB    int          `yaml:"memory_mb"`
 	Processes   int          `yaml:"processes"`
+	CAFile      string       `yaml:"-"` // the machine's
 }
 
 // Credential is what the proxy adds to downloads from a private package registry.
