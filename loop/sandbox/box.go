@@ -42,6 +42,8 @@ type Spec struct {
 
 	Cache      string // the repository's dependency cache on the host, or ""
 	WriteCache bool   // only the setup run; others get a throwaway layer over it
+
+	probe int // for the trial: a port of the machine's loopback that must be out of reach
 }
 
 // A Route lets a box call an API without holding its key.
@@ -93,7 +95,7 @@ func (s *Sandbox) start(ctx context.Context, b *Box) (err error) {
 		return err
 	}
 	seen := b.view
-	setup := inside.Setup{MemoryMB: s.cfg.MemoryMB, Processes: s.cfg.Processes}
+	setup := inside.Setup{MemoryMB: s.cfg.MemoryMB, Processes: s.cfg.Processes, Probe: b.spec.probe}
 	var forwards []string
 	if s.isolated() {
 		seen = view{dir: insideDir, home: insideHome, etc: insideEtc, tmp: "/tmp"}
@@ -109,11 +111,14 @@ func (s *Sandbox) start(ctx context.Context, b *Box) (err error) {
 		}
 		b.serveProxy(l)
 	}
-	if b.view.layered {
+	if b.view.layered && s.kind == Bubblewrap {
 		setup.Layer = insideCache
 	}
 	b.Dir, b.Home = seen.dir, seen.home
 	setup.Files = s.registries.files(seen)
+	if s.tools.versions != "" {
+		setup.Files[filepath.Join(seen.home, toolVersions)] = s.tools.versions
+	}
 
 	if b.first, err = s.launch(ctx, b, setup); err != nil {
 		return err

@@ -27,7 +27,7 @@ var etcPaths = []string{
 
 func (s *Sandbox) openBubblewrap(ctx context.Context) (err error) {
 	if s.program, err = exec.LookPath("bwrap"); err != nil {
-		return errors.New("fsd runs agents only in a sandbox, and bubblewrap is not installed. Install it with:\n  " + installCommand())
+		return errors.New("fsd runs agents only in a sandbox, and bubblewrap is not installed. Install it with:\n  " + installCommand("bubblewrap"))
 	}
 	s.system = systemMounts()
 	s.overlays = sync.OnceValue(s.tryOverlay)
@@ -40,13 +40,13 @@ func (s *Sandbox) openBubblewrap(ctx context.Context) (err error) {
 	return nil
 }
 
-func installCommand() string {
+func installCommand(name string) string {
 	for _, command := range []string{"dnf install", "pacman -S", "zypper install", "apk add"} {
 		if _, err := exec.LookPath(strings.Fields(command)[0]); err == nil {
-			return "sudo " + command + " bubblewrap"
+			return "sudo " + command + " " + name
 		}
 	}
-	return "sudo apt-get install bubblewrap"
+	return "sudo apt-get install " + name
 }
 
 // diagnose names the likely reason why bubblewrap cannot make its namespaces, and the fix.
@@ -119,7 +119,7 @@ func (s *Sandbox) bubblewrapArgs(v view) []string {
 	size := strconv.Itoa(s.tmpMB() << 20)
 	add("--size", size, "--tmpfs", "/tmp", "--size", size, "--tmpfs", "/dev/shm", "--symlink", "/tmp", "/var/tmp")
 	add(s.system...)
-	for _, name := range []string{"passwd", "group", "hosts"} {
+	for _, name := range accountFiles {
 		add("--symlink", insideEtc+"/"+name, "/etc/"+name)
 	}
 	for _, path := range s.tools.folders {

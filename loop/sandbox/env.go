@@ -1,10 +1,8 @@
 package sandbox
 
 import (
-	"cmp"
 	"fmt"
 	"net"
-	"os"
 	"path"
 	"runtime"
 	"slices"
@@ -46,17 +44,16 @@ func (s *Sandbox) environment(v view, proxy string) []string {
 	return slices.Concat(env, s.roots.env(v.etc), s.tools.env, s.registries.env)
 }
 
+// accountFiles are those of a box's own files that an isolated box finds in /etc.
+var accountFiles = []string{"passwd", "group", "hosts"}
+
 // etcFiles returns the files that fsd writes for each box, by name.
 func (s *Sandbox) etcFiles() map[string][]byte {
 	files := map[string][]byte{"gitconfig": []byte("[safe]\n\tdirectory = *\n")}
 	if s.isolated() {
-		uid, gid := insideID, insideID
-		if s.kind == Container {
-			uid, gid = cmp.Or(os.Getuid(), insideID), cmp.Or(os.Getgid(), insideID)
-		}
 		files["empty"] = nil
-		files["passwd"] = fmt.Appendf(nil, "fsd:x:%d:%d::%s:/bin/sh\nroot:x:0:0::%[3]s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", uid, gid, insideHome)
-		files["group"] = fmt.Appendf(nil, "fsd:x:%d:\nroot:x:0:\nnogroup:x:65534:\n", gid)
+		files["passwd"] = fmt.Appendf(nil, "fsd:x:%d:%d::%s:/bin/sh\nroot:x:0:0::%[3]s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", s.uid, s.gid, insideHome)
+		files["group"] = fmt.Appendf(nil, "fsd:x:%d:\nroot:x:0:\nnogroup:x:65534:\n", s.gid)
 		files["hosts"] = []byte("127.0.0.1 localhost sandbox\n::1 localhost\n")
 	}
 	if len(s.roots.extra) > 0 {

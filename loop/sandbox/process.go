@@ -25,6 +25,8 @@ type Cmd struct {
 	// The command gets pipes, never these themselves, so files must stay open until it has ended.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// MaxOutput is how many bytes Stdout and Stderr take in all before the command is killed. Zero means 256 MB.
+	MaxOutput int64
 }
 
 // An ExitError says that a command failed. As in a shell, Code is 127 for one
@@ -96,7 +98,7 @@ func (b *Box) Start(ctx context.Context, c Cmd) (*Process, error) {
 		s.close()
 		return nil, err
 	}
-	s.copy()
+	s.copy(stop)
 	p := &Process{stop: stop, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)

@@ -2,10 +2,17 @@ package sandbox
 
 import (
 	"bytes"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/url"
 	"os"
 	"path"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
 )
 
 // The names of the certificate files in a box.
@@ -33,7 +40,7 @@ type roots struct {
 }
 
 // readRoots gathers the authorities that tools on the host are told to trust, and the proxy's own.
-func readRoots(own *x509.Certificate) (r roots) {
+func readRoots(caFile string, own *x509.Certificate) (r roots) {
 	var system string
 	for _, system = range systemBundles {
 		if r.all, _ = os.ReadFile(system); len(r.all) > 0 {
@@ -51,18 +58,21 @@ func readRoots(own *x509.Certificate) (r roots) {
 			r.extra = append(r.extra, cert...)
 		}
 	}
-	read := map[string]bool{system: true}
-	for _, name := range append([]string{nodeVariable}, bundleVariables...) {
-		file := os.Getenv(name)
-		if read[file] && name != nodeVariable {
-			continue
-		}
-		read[file] = true
+	addFile := func(file string, always bool) {
 		data, _ := os.ReadFile(file)
 		for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 			if block.Type == "CERTIFICATE" {
-				add(block.Bytes, name == nodeVariable)
+				add(block.Bytes, always)
 			}
+		}
+	}
+	addFile(caFile, true)
+	addFile(os.Getenv(nodeVariable), true)
+	read := map[string]bool{system: true}
+	for _, name := range bundleVariables {
+		if file := os.Getenv(name); !read[file] {
+			read[file] = true
+			addFile(file, false)
 		}
 	}
 	if own != nil {
@@ -80,4 +90,29 @@ func (r roots) env(etc string) []string {
 		env = append(env, name+"="+path.Join(etc, allRoots))
 	}
 	return env
+}
+
+// transport returns how the proxy connects: as HTTPS_PROXY and NO_PROXY say, and trusting caFile too.
+func transport(caFile string) (*http.Transport, error) {
+	via := httpproxy.FromEnvironment().ProxyFunc()
+	t := &http.Transport{
+		Proxy:             func(r *http.Request) (*url.URL, error) { return via(r.URL) },
+		ForceAttemptHTTP2: true, TLSHandshakeTimeout: 30 * time.Second, IdleConnTimeout: 90 * time.Second,
+	}
+	if caFile == "" {
+		return t, nil
+	}
+	data, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("ca_file: %w", err)
+	}
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if !pool.AppendCertsFromPEM(data) {
+		return nil, fmt.Errorf("ca_file: %s holds no certificate in PEM form", caFile)
+	}
+	t.TLSClientConfig = &tls.Config{RootCAs: pool}
+	return t, nil
 }

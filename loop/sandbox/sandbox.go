@@ -7,7 +7,7 @@
 //
 // The kinds (bubblewrap.go, container.go, seatbelt.go, and none) differ only in
 // how they launch that first process. What a box sees is in toolchains.go,
-// env.go, registries.go and cache.go.
+// env.go, registries.go and cache.go. What Open demands of it is in trial.go.
 //
 // A box's folders are hostile once it has run: the host follows no link and
 // runs nothing there.
@@ -17,9 +17,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -42,7 +40,8 @@ type Sandbox struct {
 	kind       string
 	self       string   // fsd's own binary
 	program    string   // bwrap, docker, podman or sandbox-exec
-	system     []string // arguments for bwrap that every box shares
+	system     []string // arguments for it that every box shares
+	uid, gid   int      // of an isolated box's user
 	tools      toolchains
 	registries registries
 	roots      roots
@@ -53,7 +52,7 @@ type Sandbox struct {
 // Open returns the sandbox that cfg asks for, after trying it. If it does not
 // hold, the error says how to fix that. Only the kind "none" runs uncontained.
 func Open(ctx context.Context, cfg config.Sandbox) (*Sandbox, error) {
-	s := &Sandbox{cfg: cfg, kind: cmp.Or(cfg.Kind, "auto"), overlays: func() bool { return false }}
+	s := &Sandbox{cfg: cfg, kind: cmp.Or(cfg.Kind, "auto"), uid: insideID, gid: insideID, overlays: func() bool { return false }}
 	if s.kind == "auto" {
 		s.kind = Bubblewrap
 		if runtime.GOOS == "darwin" {
@@ -68,19 +67,19 @@ func Open(ctx context.Context, cfg config.Sandbox) (*Sandbox, error) {
 	if s.kind != Container {
 		s.tools = findToolchains(home, cfg.Paths)
 	}
-	if cfg.Registries {
+	if s.registries = noRegistries(); cfg.Registries {
 		s.registries = readRegistries(home)
 	}
-	base, ok := http.DefaultTransport.(*http.Transport)
-	if !ok {
-		base = &http.Transport{Proxy: http.ProxyFromEnvironment}
+	base, err := transport(cfg.CAFile)
+	if err != nil {
+		return nil, err
 	}
 	s.gateway, err = proxy.NewGateway(base, slices.Concat(cfg.Hosts, s.registries.urls), s.registries.defaults,
 		slices.Concat(cfg.Credentials, s.registries.credentials))
 	if err != nil {
 		return nil, err
 	}
-	s.roots = readRoots(s.gateway.Authority())
+	s.roots = readRoots(cfg.CAFile, s.gateway.Authority())
 
 	switch s.kind {
 	case None:
@@ -108,30 +107,6 @@ func (s *Sandbox) Contained() bool { return s.kind != None }
 
 // isolated reports whether a box has paths and a loopback of its own.
 func (s *Sandbox) isolated() bool { return s.kind == Bubblewrap || s.kind == Container }
-
-// try starts a box and checks that it can write its clone and cannot read a file beside it.
-func (s *Sandbox) try(ctx context.Context) error {
-	dir, err := newScratch()
-	if err != nil {
-		return err
-	}
-	defer dir.remove()
-	planted := filepath.Join(dir.path, "planted")
-	if err := os.WriteFile(planted, []byte("outside\n"), 0o600); err != nil {
-		return err
-	}
-	b, err := s.Start(ctx, Spec{Dir: filepath.Join(dir.path, "work"), Home: filepath.Join(dir.path, "home")})
-	if err != nil {
-		return err
-	}
-	defer b.Close()
-	const script = `: >trial || exit; if { read -r line <"$1"; } 2>/dev/null; then echo "it could read a file outside"; exit 1; fi`
-	var out tail
-	if err := b.Run(ctx, Cmd{Args: []string{"sh", "-c", script, "sh", planted}, Stdout: &out, Stderr: &out}); err != nil {
-		return out.explain(err)
-	}
-	return nil
-}
 
 // within reports whether path is dir or lies below it. Both are clean and absolute.
 func within(path, dir string) bool {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -18,6 +20,8 @@ const (
 	lingering = 100 * time.Millisecond
 	// pipeSize is the most that a pipe can hold.
 	pipeSize = 1 << 20
+	// maxOutput is the default of [Cmd.MaxOutput].
+	maxOutput = 256 << 20
 )
 
 // streams are the pipes to and from a command.
@@ -26,11 +30,14 @@ type streams struct {
 	ours    [3]*os.File // the last is nil when one writer takes both outputs
 	stdin   io.Reader
 	writers [3]io.Writer
+	limit   int64
+	written atomic.Int64
 	copied  chan error
 }
 
 func openStreams(c Cmd) (s *streams, err error) {
 	s = &streams{stdin: c.Stdin, writers: [3]io.Writer{1: c.Stdout, 2: c.Stderr}, copied: make(chan error, 2)}
+	s.limit = cmp.Or(c.MaxOutput, maxOutput)
 	if s.theirs[0], s.ours[0], err = os.Pipe(); err == nil {
 		s.ours[1], s.theirs[1], err = os.Pipe()
 	}
@@ -59,8 +66,8 @@ func (s *streams) close() {
 	}
 }
 
-// copy starts moving bytes.
-func (s *streams) copy() {
+// copy starts moving bytes. It calls stop if there are too many.
+func (s *streams) copy(stop func()) {
 	go func() {
 		defer s.ours[0].Close()
 		if s.stdin != nil {
@@ -72,12 +79,27 @@ func (s *streams) copy() {
 			s.copied <- nil
 			continue
 		}
-		w := s.writers[i]
-		if w == nil {
-			w = io.Discard
+		w := io.Discard
+		if s.writers[i] != nil {
+			w = capped{s.writers[i], s, stop}
 		}
 		go s.copyOut(w, s.ours[i])
 	}
+}
+
+// capped is a writer that counts against its command's limit.
+type capped struct {
+	w    io.Writer
+	s    *streams
+	stop func()
+}
+
+func (c capped) Write(p []byte) (int, error) {
+	if c.s.written.Add(int64(len(p))) > c.s.limit {
+		c.stop()
+		return 0, &ExitError{Code: 128 + int(syscall.SIGKILL), Reason: fmt.Sprintf("the command printed more than %d MB", c.s.limit>>20)}
+	}
+	return c.w.Write(p)
 }
 
 func (s *streams) copyOut(w io.Writer, pipe *os.File) {
@@ -120,7 +142,7 @@ func (s *streams) finish(running context.Context) (err error) {
 	for left := 2; left > 0; {
 		select {
 		case failed := <-s.copied:
-			err, left = errors.Join(err, failed), left-1
+			err, left = cmp.Or(err, failed), left-1
 		case <-stopped:
 			stopped, giveUp = nil, time.After(2*time.Second)
 		case <-giveUp:

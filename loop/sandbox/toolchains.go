@@ -14,7 +14,11 @@ type toolchains struct {
 	secrets  []mask   // within those or the system's, to cover
 	revealed []string // folders that lie within a secret, to show again
 	env      []string
+	versions string // the text of the home's toolVersions
 }
+
+// toolVersions is the file in which asdf and mise look up which version to run.
+const toolVersions = ".tool-versions"
 
 // systemFolders are shown whole.
 var systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"}
@@ -90,6 +94,8 @@ func findToolchains(home string, extra []string) toolchains {
 			t.env = append(t.env, name+"="+value)
 		}
 	}
+	versions, _ := os.ReadFile(filepath.Join(home, toolVersions))
+	t.versions = string(versions)
 	f.show("/opt/google/chrome") // reached only through /etc/alternatives
 
 	var path []string
@@ -177,7 +183,7 @@ func (f *finder) showInstall(bin string) {
 // findSecrets notes what must be covered within the folders that are shown.
 func (t *toolchains) findSecrets(f finder) {
 	settings, _ := os.UserConfigDir()
-	paths := []string{"/usr/local/etc", os.Getenv("FSD_HOME"), os.Getenv("FSD_PRIVATE_KEY_FILE"), filepath.Join(settings, "fsd")}
+	paths := []string{"/usr/local/etc", "/usr/local/var", "/usr/etc/npmrc", os.Getenv("FSD_HOME"), os.Getenv("FSD_PRIVATE_KEY_FILE"), filepath.Join(settings, "fsd")}
 	if !slices.Contains(t.folders, f.home) && !slices.Contains(systemFolders, f.home) && f.home != "/usr/sbin" {
 		paths = append(paths, f.home)
 	}

@@ -21,6 +21,8 @@ import (
 	"syscall"
 )
 
+var loopback = [4]byte{127, 0, 0, 1}
+
 func init() {
 	if len(os.Args) != 2 || path.Base(os.Args[0]) != Name {
 		return
@@ -37,7 +39,7 @@ func run(arg string) error {
 	if err := json.Unmarshal([]byte(arg), &setup); err != nil {
 		return err
 	}
-	if err := takeCharge(); err != nil {
+	if err := takeCharge(setup); err != nil {
 		return err
 	}
 	// Caught rather than ignored, because commands would inherit "ignored".
@@ -49,6 +51,9 @@ func run(arg string) error {
 			_ = os.Remove(name)
 			_ = os.WriteFile(name, []byte(text), 0o644)
 		}
+	}
+	if setup.Probe != 0 && reaches(setup.Probe) {
+		return errors.New("it could reach a port of this machine")
 	}
 	control, err := connect(setup.Socket)
 	if err != nil {
@@ -71,6 +76,21 @@ func run(arg string) error {
 		// One at a time, so that no command inherits another's descriptors.
 		f.start(fds[:3], os.NewFile(uintptr(fds[3]), "command"))
 	}
+}
+
+func reaches(port int) bool {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(fd)
+	if syscall.Connect(fd, &syscall.SockaddrInet4{Port: port, Addr: loopback}) != nil {
+		return false
+	}
+	// A socket that happens to be given that very port connects to itself.
+	own, _ := syscall.Getsockname(fd)
+	self, ok := own.(*syscall.SockaddrInet4)
+	return !ok || self.Port != port
 }
 
 func connect(socket string) (int, error) {
@@ -97,7 +117,7 @@ func greet(control int, ports []int) error {
 			return err
 		}
 		defer syscall.Close(fd)
-		if err := syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+		if err := syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: loopback}); err != nil {
 			return err
 		}
 		if err := syscall.Listen(fd, 1024); err != nil {

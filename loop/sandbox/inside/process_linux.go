@@ -10,11 +10,19 @@ import (
 	"time"
 )
 
-const prSetChildSubreaper = 36
+const (
+	prSetChildSubreaper = 36
+	rlimitNproc         = 6
+)
 
 // takeCharge makes this process the parent of every orphan, and closes its
 // memory and descriptors to commands, which run as the same user.
-func takeCharge() error {
+func takeCharge(s Setup) error {
+	if s.Processes > 0 && os.Getpid() == 1 {
+		// This slows a fork bomb until watch sees it. The kernel counts threads, so it is well above the cap.
+		threads := uint64(4*s.Processes + 4096)
+		_ = syscall.Setrlimit(rlimitNproc, &syscall.Rlimit{Cur: threads, Max: threads}) // fails if it is lower already
+	}
 	// When the machine runs out of memory, a box goes before fsd does.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
 	for _, call := range [][2]uintptr{{prSetChildSubreaper, 1}, {syscall.PR_SET_DUMPABLE, 0}} {

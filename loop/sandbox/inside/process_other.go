@@ -7,7 +7,7 @@ import "syscall"
 // Without /proc or a way to adopt orphans, a box knows its processes only by
 // their groups, and has no caps.
 
-func takeCharge() error { return nil }
+func takeCharge(Setup) error { return nil }
 
 func end(pid int) { _ = syscall.Kill(-pid, syscall.SIGKILL) }
 

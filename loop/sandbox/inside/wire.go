@@ -16,6 +16,8 @@ type Setup struct {
 	Socket string
 	// Ports are opened on the box's loopback and handed to the host, in order. Zero is any free port.
 	Ports []int
+	// Probe, unless zero, is a port on which the host listens. A box that can reach it does not start.
+	Probe int
 	// Files are written before any command runs, here so that the host need not touch a box's folders.
 	Files map[string]string
 
