@@ -116,7 +116,10 @@ func (t *turn) signIn(ctx context.Context) (signOut func(), err error) {
 		if e.Kind == "api" {
 			break
 		}
-		t.setenv(cmp.Or(e.urlVar, "FSD_MODEL_URL"), t.box.URL(modelRoute))
+		t.setenv("FSD_MODEL_URL", t.box.URL(modelRoute))
+		if e.urlVar != "" {
+			t.setenv(e.urlVar, t.box.URL(modelRoute))
+		}
 		t.setenv(cmp.Or(e.keyVar, e.KeyEnv, "FSD_MODEL_KEY"), placeholder)
 	case byToken:
 		t.setenv(e.login.tokenVar, os.Getenv(e.login.tokenVar))
@@ -130,7 +133,7 @@ func (t *turn) signIn(ctx context.Context) (signOut func(), err error) {
 
 func (e *engine) loginFailure(what string) *Failure {
 	fix := fmt.Sprintf("set %s, or engines.%s.key", cmp.Or(e.KeyEnv, e.keyVar, "engines."+e.name+".key_env"), e.name)
-	if e.login != nil && e.Key == "" && e.KeyEnv == "" {
+	if e.login != nil && e.Key == "" && e.KeyEnv == "" && e.BaseURL == "" {
 		fix = fmt.Sprintf("set %s, or %s (a login in a keychain can't be used; see %s)", e.keyVar, e.login.renew, e.login.terms)
 	}
 	return &Failure{Kind: Login, Message: fmt.Sprintf("%s %s: %s", e.name, what, fix)}

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"net/http"
 	"slices"
 	"time"
 
@@ -16,7 +14,16 @@ import (
 )
 
 func driveACP(ctx context.Context, t *turn) error {
-	a, err := dialACP(ctx, t)
+	return runACP(ctx, t, t.withSystem(t.prompt)) // the protocol's own system prompt is optional
+}
+
+func runACP(ctx context.Context, t *turn, prompt string, args ...string) (err error) {
+	putBack, err := setAside(ctx, t.box)
+	defer func() { err = cmp.Or(err, putBack()) }()
+	if err != nil {
+		return err
+	}
+	a, err := dialACP(ctx, t, args...)
 	if err != nil {
 		return err
 	}
@@ -24,7 +31,10 @@ func driveACP(ctx context.Context, t *turn) error {
 	if err := a.open(ctx); err != nil {
 		return err
 	}
-	return a.ask(ctx, t.withSystem(t.prompt)) // the protocol's own system prompt is optional
+	if err := putBack(); err != nil {
+		return err
+	}
+	return a.converse(ctx, prompt)
 }
 
 // An acpAgent is a running program that speaks the Agent Client Protocol.
@@ -34,6 +44,8 @@ type acpAgent struct {
 	conn   *acp.Connection
 	forget func() bool
 	read   chan struct{} // closed when its output has been read to the end
+
+	corrections []string // taken and not yet given, under state
 }
 
 func dialACP(ctx context.Context, t *turn, args ...string) (*acpAgent, error) {
@@ -49,6 +61,9 @@ func dialACP(ctx context.Context, t *turn, args ...string) (*acpAgent, error) {
 		var request acp.RequestPermissionRequest
 		if method != acp.ClientMethodSessionRequestPermission || json.Unmarshal(params, &request) != nil {
 			return nil, acp.NewMethodNotFound(method)
+		}
+		if a.interrupt(ctx, request.SessionId) {
+			return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeCancelled()}, nil
 		}
 		return acp.RequestPermissionResponse{Outcome: a.decide(ctx, request)}, nil
 	}, p.stdin, fromAgent)
@@ -152,46 +167,4 @@ func (a *acpAgent) servers(speaksHTTP bool) []acp.McpServer {
 		}
 	}
 	return servers
-}
-
-// ask gives the session a prompt, and returns when the agent stops.
-func (a *acpAgent) ask(ctx context.Context, prompt string) error {
-	session := acp.SessionId(a.session)
-	a.listen()
-	// A cancelled agent gets a moment to stop its commands and report its usage.
-	patient := context.WithoutCancel(ctx)
-	defer context.AfterFunc(ctx, func() {
-		_ = a.conn.SendNotification(patient, acp.AgentMethodSessionCancel, acp.CancelNotification{SessionId: session})
-	})()
-	reply, err := acp.SendRequest[acp.PromptResponse](a.conn, patient, acp.AgentMethodSessionPrompt,
-		acp.PromptRequest{SessionId: session, Prompt: []acp.ContentBlock{acp.TextBlock(notACommand(prompt))}})
-	if err != nil {
-		return a.failure(ctx, err)
-	}
-	a.settle(reply.Usage)
-	if reply.StopReason != acp.StopReasonEndTurn {
-		return fmt.Errorf("it stopped early (%s)", reply.StopReason)
-	}
-	return nil
-}
-
-// failure classifies an error by its code, where Gemini puts the API's status.
-func (a *acpAgent) failure(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	select {
-	case <-a.conn.Done():
-		return a.crash(a.peer.process)
-	default:
-	}
-	var refused *acp.RequestError
-	switch {
-	case !errors.As(err, &refused):
-	case refused.Code == acp.NewAuthRequired(nil).Code:
-		return a.engine.statusFailure(http.StatusUnauthorized, refused.Message)
-	case refused.Code >= 400 && refused.Code < 600:
-		return a.engine.statusFailure(refused.Code, refused.Message)
-	}
-	return errors.New(clip(err.Error(), 500))
 }

@@ -38,7 +38,9 @@ func newACPClient(t *turn) *acpClient {
 func (c *acpClient) listen() {
 	c.state.Lock()
 	defer c.state.Unlock()
-	c.live = true
+	c.endMessage()
+	c.live, c.estimate = true, Usage{Context: c.estimate.Context}
+	c.locked(func() { clear(c.running) })
 }
 
 // receive handles line and returns true, unless it is a request or a reply.
@@ -126,7 +128,8 @@ func (c *acpClient) progress(tool *acpTool) {
 
 	a := c.action(tool)
 	acted := tool.Status == acp.ToolCallStatusCompleted && (a.Kind == "edit" || a.Kind == "command")
-	if acted && !tool.asked && c.Mode != config.ModePlan && !c.free(a) {
+	// Agents run what only reads unasked, and some show a command only as a title.
+	if acted && !tool.asked && !onlyReads(a.Detail) && c.Mode != config.ModePlan && !c.free(a) {
 		c.stop(c.engine.cannotAskFailure(c.Mode))
 	}
 }
@@ -190,8 +193,8 @@ func (c *acpClient) used(u *acp.SessionUsageUpdate) {
 		return
 	}
 	if u.Used != c.estimate.Context || c.engine.Kind == "gemini" { // which reports once a request
-		more.Cached = max(min(c.estimate.Context, u.Used), 0)
-		more.Input = max(u.Used-more.Cached, 0)
+		more.Cached = plausible(min(c.estimate.Context, u.Used))
+		more.Input = plausible(u.Used) - more.Cached
 	}
 	c.estimate = Usage{Input: c.estimate.Input + more.Input, Cached: c.estimate.Cached + more.Cached, Context: u.Used}
 	more.Priced = c.cost > 0

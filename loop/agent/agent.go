@@ -8,7 +8,7 @@
 // a turn what the agent says, uses and wants to do. All that must mean the same
 // on every engine is written once around them: retries and the nudge (run.go),
 // budgets and the watchdog (turn.go), safety modes (mode.go), checked answers
-// (answer.go), and who holds keys and logins (account.go).
+// (answer.go), and who holds keys (vendor.go) and logins (account.go).
 //
 // The host opens no file that a sandbox could have written. It reads and writes
 // a box's files by running commands there (process.go).

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"path"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/openai/openai-go/v3"
@@ -46,6 +47,9 @@ func driveAPI(ctx context.Context, t *turn) (err error) {
 
 	c.messages = append(c.messages, openai.UserMessage(t.prompt))
 	for {
+		if err := c.condense(ctx); err != nil {
+			return err
+		}
 		reply, err := c.complete(ctx)
 		if err != nil {
 			return err
@@ -81,6 +85,30 @@ func (c *chat) load(ctx context.Context) error {
 	if err != nil || json.Unmarshal([]byte(saved), &c.messages) != nil {
 		return cmp.Or(ctx.Err(), errNoSession)
 	}
+	return nil
+}
+
+const (
+	summarise = "This conversation is nearly full, and will be restarted from your summary. Call no tool. " +
+		"Say what you were asked, with every correction, what you have done and learned, and what is left."
+	summarised = "\n\n# Your summary of the work so far\n\n"
+)
+
+// condense restarts a crowded conversation from its first prompt and the model's summary of the rest.
+func (c *chat) condense(ctx context.Context) error {
+	const fewest = 5 // messages; a shorter conversation is as short as it gets
+	if !c.usage().Crowded() || len(c.messages) < fewest || c.messages[0].OfUser == nil {
+		return nil
+	}
+	whole := c.messages
+	c.messages = append(c.messages, openai.UserMessage(summarise))
+	reply, err := c.complete(ctx)
+	if c.messages = whole; err != nil || strings.TrimSpace(reply.Content) == "" {
+		return err
+	}
+	task, _, _ := strings.Cut(whole[0].OfUser.Content.OfString.Value, summarised)
+	c.messages = []openai.ChatCompletionMessageParamUnion{openai.UserMessage(task + summarised + reply.Content)}
+	c.emit(Event{Kind: "notice", Title: "the conversation was restarted from this summary", Text: reply.Content})
 	return nil
 }
 
@@ -141,6 +169,9 @@ func (c *chat) failure(e *openai.Error) error {
 	}
 	if e.Code == "insufficient_quota" || !until.IsZero() {
 		return c.engine.quotaFailure(until)
+	}
+	if e.Code == "context_length_exceeded" {
+		return fmt.Errorf("the conversation outgrew the model: set engines.%s.context to its size in tokens, so that fsd can summarise in time", c.Engine)
 	}
 	return c.engine.statusFailure(e.StatusCode, e.Message)
 }

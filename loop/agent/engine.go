@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"os"
 	"slices"
-	"strings"
 
 	"fsd/config"
 	"fsd/loop/sandbox"
@@ -28,30 +25,21 @@ type kind struct {
 	model, strongModel string
 	install            string // the npm package
 
-	keyVar, urlVar     string // the vendor's usual variables
-	baseURL, keyHeader string
-	login              *login
+	vendor
+	login *login
 }
 
 func kindOf(name string) (kind, bool) {
 	k, ok := map[string]kind{
 		"claude": {
 			drive: driveClaude, ownsAnswer: true, ownsCost: true,
-			model: "sonnet", strongModel: "opus", install: "@anthropic-ai/claude-code",
-			keyVar: "ANTHROPIC_API_KEY", urlVar: "ANTHROPIC_BASE_URL",
-			baseURL: "https://api.anthropic.com", keyHeader: "X-Api-Key", login: &claudeLogin,
+			model: "sonnet", strongModel: "opus", install: "@anthropic-ai/claude-code", vendor: anthropic, login: &claudeLogin,
 		},
-		"codex": {
-			drive: driveCodex, install: "@openai/codex", // which has no aliases, and so keeps its own default model
-			keyVar: "OPENAI_API_KEY", urlVar: "OPENAI_BASE_URL", baseURL: "https://api.openai.com/v1", login: &codexLogin,
-		},
-		"gemini": {
-			drive: driveGemini, model: "flash", strongModel: "pro", install: "@google/gemini-cli",
-			keyVar: "GEMINI_API_KEY", urlVar: "GOOGLE_GEMINI_BASE_URL",
-			baseURL: "https://generativelanguage.googleapis.com", keyHeader: "X-Goog-Api-Key", login: &geminiLogin,
-		},
+		// Codex has no aliases, and so keeps its own default model.
+		"codex":   {drive: driveCodex, install: "@openai/codex", vendor: openAI, login: &codexLogin},
+		"gemini":  {drive: driveGemini, model: "flash", strongModel: "pro", install: "@google/gemini-cli", vendor: google, login: &geminiLogin},
 		"acp":     {drive: driveACP},
-		"api":     {drive: driveAPI, keyVar: "OPENAI_API_KEY", urlVar: "OPENAI_BASE_URL", baseURL: "https://api.openai.com/v1"},
+		"api":     {drive: driveAPI, vendor: openAI},
 		"command": {drive: driveCommand, ownsAnswer: true, cannotAsk: true},
 	}[name]
 	return k, ok
@@ -73,12 +61,10 @@ func newEngine(name string, c config.Engine) (*engine, error) {
 	if !ok {
 		return nil, fmt.Errorf("the engine %q is of no known kind: set engines.%s.kind to claude, codex, gemini, acp, command or api", name, name)
 	}
-	if c.Key == "" && c.KeyEnv != "" {
-		c.Key = os.Getenv(c.KeyEnv)
-	} else if c.Key == "" && c.BaseURL == "" {
-		// The vendor's variables go together: its key is never sent to another base_url.
-		c.Key, c.BaseURL = os.Getenv(k.keyVar), os.Getenv(k.urlVar)
+	if k.vendor == (vendor{}) {
+		k.vendor = vendorOf(c)
 	}
+	k.findKey(&c)
 	c.StrongModel = cmp.Or(c.StrongModel, k.strongModel)
 	if c.Model != "" && c.StrongModel == k.strongModel && c.BaseURL != "" {
 		c.StrongModel = c.Model // a gateway may not know the vendor's aliases
@@ -102,14 +88,13 @@ func newEngine(name string, c config.Engine) (*engine, error) {
 	case err != nil:
 		return nil, fmt.Errorf("the command of the engine %q is not valid shell: %w", name, err)
 	case command.container != "" && c.Kind != "command":
-		return nil, fmt.Errorf("the command of the engine %q starts %s, which can't run inside fsd's sandbox: name the agent itself, and set sandbox.kind to container and sandbox.image to your image", name, command.container)
+		return nil, fmt.Errorf("the command of the engine %q starts %s, which can't run inside fsd's sandbox: %s", name, command.container, containerHint)
 	}
 	e.line, e.visible = command.line, command.visible
 	return e, nil
 }
 
-// modelRoute is the proxy's route to the engine's API.
-const modelRoute = "model"
+const containerHint = "name the agent itself, and set sandbox.kind to container and sandbox.image to your image"
 
 // Prepare adds to spec what p needs: the installs of its program and of the MCP
 // servers, and the ways to its model and to them. It hides nothing in the clone.
@@ -132,30 +117,4 @@ func (p Player) Prepare(spec *sandbox.Spec) error {
 		}
 	}
 	return nil
-}
-
-func (e *engine) route() sandbox.Route {
-	header := http.Header{}
-	switch {
-	case e.Key == "":
-	case e.keyHeader != "":
-		header.Set(e.keyHeader, e.Key)
-	default:
-		header.Set("Authorization", "Bearer "+e.Key)
-	}
-	return sandbox.Route{Name: modelRoute, Upstream: cmp.Or(e.BaseURL, e.baseURL), Header: header, Allow: inference}
-}
-
-// inference reports whether a request only asks a model for text. A key can do
-// much else, such as list an account's files or start batches that outlive the call.
-func inference(method, path string) bool {
-	if method != http.MethodPost {
-		return false
-	}
-	path = strings.TrimPrefix(path, "/v1/")
-	if model, ok := strings.CutPrefix(path, "/v1beta/models/"); ok {
-		model, path, _ = strings.Cut(model, ":")
-		return !strings.Contains(model, "/") && slices.Contains([]string{"generateContent", "streamGenerateContent", "countTokens"}, path)
-	}
-	return slices.Contains([]string{"messages", "messages/count_tokens", "responses", "responses/compact", "chat/completions"}, strings.TrimPrefix(path, "/"))
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"io"
 	"slices"
@@ -25,8 +26,13 @@ func (t *turn) dial(ctx context.Context, args ...string) (*peer, error) {
 		defer close(p.lines)
 		scanner := bufio.NewScanner(p.stdout)
 		scanner.Buffer(nil, maxLine)
-		for scanner.Scan() {
-			p.lines <- slices.Clone(scanner.Bytes())
+		for noise := 0; scanner.Scan(); {
+			if line := scanner.Bytes(); bytes.HasPrefix(line, []byte("{")) {
+				p.lines <- slices.Clone(line)
+			} else if noise += len(line) + 1; noise > maxText {
+				t.stop(t.tooMuch(maxText, "outside its protocol"))
+				return
+			}
 		}
 		if scanner.Err() != nil {
 			t.stop(t.tooMuch(maxLine, "in one line"))
@@ -79,7 +85,10 @@ func (p *peer) follow(ctx context.Context, t *turn, talk protocol, interrupt fun
 		}
 		select {
 		case line, ok := <-p.lines:
-			if !ok {
+			if !ok && ctx.Err() != nil {
+				p.kill()
+				return ctx.Err()
+			} else if !ok {
 				return t.crash(p.process)
 			}
 			if done, err := talk.receive(ctx, line); done {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -88,12 +89,16 @@ func (t *turn) crash(p *process) error {
 	return t.exitFailure(cmp.Or(p.err, errors.New("it ended before its turn did")), p.stderr.String())
 }
 
+var containerProgram = regexp.MustCompile(`(?i)\b(docker|podman)\b`)
+
 func (t *turn) exitFailure(err error, output string) *Failure {
 	message := fmt.Sprintf("%s stopped (%v)", t.Engine, err)
 	if output = strings.TrimSpace(output); output != "" {
 		message += ": " + clip(output, 2000)
 	}
-	if exit := new(sandbox.ExitError); errors.As(err, &exit) && exit.Code == 127 {
+	if t.engine.wrapped && t.engine.Kind != "command" && containerProgram.MatchString(output) {
+		message += "; a wrapper can't start a container inside fsd's sandbox: " + containerHint
+	} else if exit := new(sandbox.ExitError); errors.As(err, &exit) && exit.Code == 127 {
 		message += "; check the engine's command, and add what it needs to sandbox.paths"
 		if t.engine.install != "" && !t.engine.wrapped {
 			message = fmt.Sprintf("%s is not installed: run `npm install -g %s`", t.engine.Kind, t.engine.install)

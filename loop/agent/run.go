@@ -72,7 +72,10 @@ func (t *turn) converse(ctx context.Context) error {
 			prompt, nudged = fmt.Sprintf(nudge, t.result.Problem), true
 		}
 		t.following = true
+		var text string
+		t.locked(func() { text = t.result.Text })
 		if err := t.take(ctx, prompt); errors.Is(err, errNoSession) {
+			t.locked(func() { t.result.Text = text })
 			return nil
 		} else if err != nil {
 			return err

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -32,33 +30,12 @@ type Player struct {
 	role   config.Role
 }
 
-// programs are the engines that fsd looks for, in order of preference.
-var programs = []string{"claude", "codex", "gemini"}
-
 // NewTeam returns the engines that m configures or names or, failing that, an
 // installed one. It starts no program.
 func NewTeam(m config.Machine) (*Team, error) {
 	t := &Team{machine: m, engines: map[string]*engine{}, backoff: []time.Duration{time.Second, 4 * time.Second, 16 * time.Second}}
-	names := append([]string{m.Engine}, programs...)
-	names = slices.DeleteFunc(names, func(name string) bool { _, ok := m.Engines[name]; return !ok && name != m.Engine })
-	if m.Engine == "" && len(m.Engines) == 0 {
-		found := installed()
-		if len(found) == 0 {
-			return nil, errors.New("no coding agent is installed: run `npm install -g @anthropic-ai/claude-code`, or name another with --agent-cmd")
-		}
-		names = found[:1]
-	}
-	for _, name := range slices.Sorted(maps.Keys(m.Engines)) {
-		names = append(names, name, m.Engines[name].Fallback)
-	}
-	for _, role := range slices.Sorted(maps.Keys(m.Roles)) {
-		names = append(names, m.Roles[role].Engine)
-	}
-	if m.SecondVendor && len(m.Engines) < 2 {
-		names = append(names, installed()...)
-	}
-	for _, name := range names {
-		if name == "" || t.engines[name] != nil {
+	for _, name := range roster(m) {
+		if t.engines[name] != nil {
 			continue
 		}
 		e, err := newEngine(name, m.Engines[name])
@@ -67,27 +44,14 @@ func NewTeam(m config.Machine) (*Team, error) {
 		}
 		t.engines[name], t.order = e, append(t.order, name)
 	}
+	if len(t.order) == 0 {
+		return nil, errors.New("no coding agent is installed: run `npm install -g @anthropic-ai/claude-code`, or name another with --agent-cmd")
+	}
 	var err error
 	if t.servers, err = newServers(m.MCP); err != nil {
 		return nil, err
 	}
 	return t, nil
-}
-
-// installed returns the programs on PATH, those with a key or a login first.
-func installed() []string {
-	var ready, others []string
-	for _, name := range programs {
-		if _, err := exec.LookPath(name); err != nil {
-			continue
-		}
-		if e, err := newEngine(name, config.Engine{}); err == nil && e.account() != nobody {
-			ready = append(ready, name)
-		} else {
-			others = append(others, name)
-		}
-	}
-	return append(ready, others...)
 }
 
 // Cast chooses who plays role. The repository's roles come before the

@@ -65,14 +65,19 @@ func (t *turn) locked(f func()) {
 
 // begin readies t for its driver.
 func (t *turn) begin(prompt string) {
-	t.prompt, t.answer = prompt, nil
-	if t.Schema != nil && !t.engine.ownsAnswer {
-		t.prompt += fmt.Sprintf(answerInMessage, encode(t.Schema))
-	}
+	t.prompt, t.answer = t.withSchema(prompt), nil
 	t.locked(func() {
 		clear(t.running)
 		t.result.Text, t.lastSign = "", time.Now()
 	})
+}
+
+// withSchema asks for the answer in the last message, where there is no other place for it.
+func (t *turn) withSchema(prompt string) string {
+	if t.Schema == nil || t.engine.ownsAnswer {
+		return prompt
+	}
+	return prompt + fmt.Sprintf(answerInMessage, encode(t.Schema))
 }
 
 // withSystem puts the system prompt before a call's first prompt, where there is no other place for it.
@@ -157,9 +162,9 @@ func (t *turn) spend(more Usage) {
 	var u Usage
 	t.locked(func() {
 		u = t.result.Usage
-		u.Input += max(more.Input, 0)
-		u.Cached += max(more.Cached, 0)
-		u.Output += max(more.Output, 0)
+		u.Input += plausible(more.Input)
+		u.Cached += plausible(more.Cached)
+		u.Output += plausible(more.Output)
 		if more.Context > 0 {
 			u.Context = more.Context
 		}
@@ -189,6 +194,9 @@ func (t *turn) spend(more Usage) {
 		t.stop(&Failure{Kind: Budget, Message: fmt.Sprintf("the agent reached the %d tokens left in its budget: raise budget.task_tokens or budget.day_tokens", t.MaxTokens)})
 	}
 }
+
+// plausible keeps a wrong count from lowering a total, by its sign or by overflow.
+func plausible(tokens int64) int64 { return min(max(tokens, 0), 1<<32) }
 
 // enginePrices reports whether the cost will come from the engine, at the turn's end.
 func (t *turn) enginePrices() bool {

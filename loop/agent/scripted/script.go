@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"fsd/config"
 )
 
 // A Script chooses the model's next move.
@@ -13,6 +15,26 @@ type Script func(Conversation) Move
 // Steps plays moves in order after each prompt, then says "Done.".
 func Steps(moves ...Move) Script {
 	return func(c Conversation) Move { return c.Play(moves...) }
+}
+
+// When plays other in place of s if the last prompt contains text. Of several, the last that matches wins.
+func (s Script) When(text string, other Script) Script {
+	return func(c Conversation) Move {
+		if strings.Contains(c.Prompt(), text) {
+			return other(c)
+		}
+		return s(c)
+	}
+}
+
+// Roles plays the script of the role that the agent was given. A role with none gets an error from the API.
+func Roles(scripts map[config.Role]Script) Script {
+	return func(c Conversation) Move {
+		if script := scripts[c.Role()]; script != nil {
+			return script(c)
+		}
+		return Fail(http.StatusBadRequest)
+	}
 }
 
 // A Conversation is what the model has been told so far.
@@ -34,6 +56,16 @@ func (c Conversation) Prompt() string {
 		return ""
 	}
 	return c.Prompts[len(c.Prompts)-1]
+}
+
+var role = regexp.MustCompile(`You are the (planner|developer|reviewer|tester|interviewer)\b`)
+
+// Role returns the role that fsd's prompts gave the agent, or "". The megathinker is a developer.
+func (c Conversation) Role() config.Role {
+	if m := role.FindStringSubmatch(c.System + "\n" + strings.Join(c.Prompts, "\n")); m != nil {
+		return config.Role(m[1])
+	}
+	return ""
 }
 
 // Play returns the first of moves that has not been made since the last prompt.

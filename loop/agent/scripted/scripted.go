@@ -4,6 +4,17 @@
 //
 //	model := scripted.Start(t, scripted.Steps(scripted.Write("a.txt", "hi\n"), scripted.Say("Done.")))
 //	machine.Engines = map[string]config.Engine{"claude": model.Engine(t, "claude")}
+//
+// A story gives each role a script, and runs on any of the [Kinds]:
+//
+//	model := scripted.Start(t, scripted.Roles(map[config.Role]scripted.Script{
+//		config.Developer: scripted.Steps(
+//			scripted.Write("a.txt", "hi\n"), scripted.Run("make"),
+//			scripted.Answer(`{"outcome":"changed","summary":"Greets."}`),
+//		).When("A finding", scripted.Steps(…)),
+//		config.Reviewer: scripted.Steps(scripted.Answer(`{"verdict":"approve","summary":"Fine."}`)),
+//	}))
+//	os.WriteFile(filepath.Join(fsdHome, "config.yml"), model.Settings(t, "codex"), 0o600)
 package scripted
 
 import (
@@ -17,11 +28,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-
-	"mvdan.cc/sh/v3/syntax"
-
-	"fsd/config"
-	"fsd/loop/tooltest"
 )
 
 // Key is the dummy key that [Model.Engine] configures.
@@ -54,28 +60,6 @@ func Start(tb testing.TB, script Script) *Model {
 	})
 	m.URL = server.URL
 	return m
-}
-
-// Engine returns the settings that point an engine at m. The kind is "api", or
-// one of the pinned programs: "claude", "codex" or "gemini".
-func (m *Model) Engine(tb testing.TB, kind string) config.Engine {
-	tb.Helper()
-	e := config.Engine{Kind: kind, BaseURL: m.URL, Key: Key}
-	if kind == "api" || kind == "codex" {
-		e.BaseURL += "/v1"
-	}
-	if kind == "api" {
-		e.Model, e.StrongModel = "everyday", "strong"
-		return e
-	}
-	if kind != "claude" {
-		tooltest.Program(tb, "node")
-	}
-	var err error
-	if e.Command, err = syntax.Quote(tooltest.Pinned(tb, ".bin/"+kind), syntax.LangPOSIX); err != nil {
-		tb.Fatal(err)
-	}
-	return e
 }
 
 // Seen returns what the script has been shown so far, oldest first.
