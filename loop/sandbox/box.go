@@ -69,7 +69,7 @@ type view struct {
 	dir, home string
 	cache     string // "" for none
 	layered   bool   // writes to cache must not reach the host
-	etc, tmp  string // the box's own: files that fsd wrote for it, and its TMPDIR unless it is isolated
+	etc, tmp  string // the box's own: files that fsd wrote for it, and an empty folder, its TMPDIR unless it is isolated
 	readOnly  []string
 	hidden    []mask
 }
@@ -172,10 +172,8 @@ func (s *Sandbox) prepare(ctx context.Context, spec Spec, scratch string) (v vie
 	if v.etc, err = ensureDir(filepath.Join(scratch, "etc")); err != nil {
 		return v, err
 	}
-	if !s.isolated() {
-		if v.tmp, err = ensureDir(filepath.Join(scratch, "tmp")); err != nil {
-			return v, err
-		}
+	if v.tmp, err = ensureDir(filepath.Join(scratch, "tmp")); err != nil {
+		return v, err
 	}
 	for _, path := range spec.ReadOnly {
 		if path, err = filepath.Abs(path); err != nil {

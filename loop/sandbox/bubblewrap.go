@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // insideID is the user and group of a bubblewrap box. It is not root, which PostgreSQL and others refuse.
@@ -29,12 +28,9 @@ func (s *Sandbox) openBubblewrap(ctx context.Context) (err error) {
 	if s.program, err = exec.LookPath("bwrap"); err != nil {
 		return errors.New("fsd runs agents only in a sandbox, and bubblewrap is not installed. Install it with:\n  " + installCommand("bubblewrap"))
 	}
-	s.system = systemMounts()
-	s.overlays = sync.OnceValue(s.tryOverlay)
-	if err := s.try(ctx); err != nil {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
+	usage, _ := exec.CommandContext(ctx, s.program, "--help").Output() // the trial explains a failure
+	s.usage, s.system = string(usage), systemMounts()
+	if err := s.tryLayers(ctx); err != nil {
 		return fmt.Errorf("bubblewrap does not work here: %w\n%s", err, diagnose(os.ReadFile))
 	}
 	return nil
@@ -68,18 +64,7 @@ func diagnose(read func(string) ([]byte, error)) string {
 	case is("/proc/sys/user/max_user_namespaces", "0"):
 		return "User namespaces are switched off. Switch them on with:\n  sudo sysctl user.max_user_namespaces=16384"
 	}
-	return "It needs version 0.6 or later, and user namespaces, which a seccomp profile or systemd's RestrictNamespaces may forbid. `sandbox: container` is the other way."
-}
-
-// tryOverlay reports whether this bubblewrap (from 0.11) and kernel (from 5.11) can layer a folder.
-func (s *Sandbox) tryOverlay() bool {
-	dir, err := newScratch()
-	if err != nil {
-		return false
-	}
-	defer dir.remove()
-	args := slices.Concat([]string{"--unshare-user"}, s.system, []string{"--overlay-src", dir.path, "--tmp-overlay", insideCache, "/bin/sh", "-c", ":"})
-	return exec.Command(s.program, args...).Run() == nil
+	return "It needs user namespaces, which a seccomp profile or systemd's RestrictNamespaces may forbid. `sandbox: container` is the other way."
 }
 
 // systemMounts returns bwrap's arguments for the operating system's programs and libraries.
@@ -99,8 +84,28 @@ func systemMounts() (args []string) {
 	return args
 }
 
-// bubblewrapArgs returns bwrap's arguments, up to the command. Later mounts cover earlier ones.
+// layerScript mounts a layer over the folder "lower", and runs its arguments.
+const layerScript = `mkdir upper work merged &&
+mount -n -t overlay -o userxattr,lowerdir=lower,upperdir=upper,workdir=work overlay merged && exec env -i "$@"`
+
+// bubblewrapArgs returns bwrap's arguments, up to the command.
 func (s *Sandbox) bubblewrapArgs(v view) []string {
+	if !v.layered || strings.Contains(s.usage, "--tmp-overlay") {
+		return s.boundaryArgs(v)
+	}
+	// Before 0.11 bubblewrap has no layers, but it can give a script the namespace in which to mount one.
+	// No mount there reaches the host, and the box inside is like any other.
+	at := v.tmp
+	outer := []string{
+		"--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL", "--die-with-parent", "--dev-bind", "/", "/",
+		"--tmpfs", at, "--ro-bind", v.cache, at + "/lower", "--chdir", at, "--", "/bin/sh", "-c", layerScript, "sh", s.program,
+	}
+	v.cache, v.layered = at+"/merged", false
+	return append(outer, s.boundaryArgs(v)...)
+}
+
+// boundaryArgs returns the arguments that make a box. Later mounts cover earlier ones.
+func (s *Sandbox) boundaryArgs(v view) []string {
 	id := strconv.Itoa(insideID)
 	args := []string{
 		"--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
@@ -109,15 +114,22 @@ func (s *Sandbox) bubblewrapArgs(v view) []string {
 		"--proc", "/proc", "--dev", "/dev",
 	}
 	add := func(more ...string) { args = append(args, more...) }
+	tmpfs := func(path string, mb int) {
+		if strings.Contains(s.usage, "--size") { // from 0.7
+			add("--size", strconv.Itoa(mb<<20))
+		}
+		add("--tmpfs", path)
+	}
 	cover := func(path string, dir bool) {
 		if dir {
-			add("--size", "1048576", "--tmpfs", path)
+			tmpfs(path, 1)
 		} else {
 			add("--ro-bind", filepath.Join(v.etc, "empty"), path)
 		}
 	}
-	size := strconv.Itoa(s.tmpMB() << 20)
-	add("--size", size, "--tmpfs", "/tmp", "--size", size, "--tmpfs", "/dev/shm", "--symlink", "/tmp", "/var/tmp")
+	tmpfs("/tmp", s.tmpMB())
+	tmpfs("/dev/shm", s.tmpMB())
+	add("--symlink", "/tmp", "/var/tmp")
 	add(s.system...)
 	for _, name := range accountFiles {
 		add("--symlink", insideEtc+"/"+name, "/etc/"+name)

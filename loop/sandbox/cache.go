@@ -38,7 +38,7 @@ func (s *Sandbox) prepareCache(ctx context.Context, spec Spec, scratch string) (
 	switch {
 	case spec.WriteCache || !s.Contained(): // with no boundary, a copy would protect nothing
 		return dir, false, nil
-	case s.overlays():
+	case s.layers:
 		return dir, true, nil
 	}
 	copied, err := ensureDir(filepath.Join(scratch, "cache"))

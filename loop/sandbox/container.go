@@ -36,21 +36,17 @@ func (s *Sandbox) openContainer(ctx context.Context) (err error) {
 	}
 	// The box's user must own what fsd owns, and fsd what the box writes.
 	s.uid, s.gid = os.Getuid(), os.Getgid()
+	try := s.try
 	if filepath.Base(resolve(s.program)) == "podman" {
 		s.system = []string{"--http-proxy=false"}
 		if s.uid != 0 {
 			s.system = append(s.system, "--userns=keep-id")
 		}
-		// Only Podman layers a volume, and only on some file systems.
-		s.overlays = func() bool { return true }
-		if s.try(ctx) == nil {
-			return nil
-		}
-		s.overlays = func() bool { return false }
+		try = s.tryLayers // which Docker has not
 	} else if options, _ := s.ask(ctx, "info", "--format", "{{.SecurityOptions}}"); strings.Contains(string(options), "rootless") {
 		s.uid, s.gid = 0, 0 // which is fsd's user outside
 	}
-	if err := s.try(ctx); err != nil {
+	if err := try(ctx); err != nil {
 		return fmt.Errorf("the container sandbox does not work here: %w\nCheck that this works: %s run --rm %s sh -c :\n"+
 			"fsd's own program runs in the container, so for an image without glibc build it with CGO_ENABLED=0",
 			err, filepath.Base(s.program), s.cfg.Image)

@@ -1,33 +1,52 @@
 package sandbox_test
 
 import (
+	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"fsd/config"
 	"fsd/loop/sandbox"
-	"fsd/loop/sandbox/sandboxtest"
+	"fsd/loop/tooltest"
 )
 
 // open returns the sandbox that cfg asks for, by default bubblewrap.
 func open(tb testing.TB, cfg config.Sandbox) *sandbox.Sandbox {
 	tb.Helper()
-	if cfg.Kind == "" || cfg.Kind == sandbox.Bubblewrap {
-		sandboxtest.Open(tb)
+	switch cfg.Kind = cmp.Or(cfg.Kind, sandbox.Bubblewrap); cfg.Kind {
+	case sandbox.Bubblewrap:
+		tooltest.Program(tb, "bwrap")
+	case sandbox.Container:
+		cfg.Runtime, cfg.Image = "podman", testImage(tb)
 	}
 	s, err := sandbox.Open(tb.Context(), cfg)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	return s
 }
 
-// eachKind runs test with a boundary and without one.
-func eachKind(t *testing.T, test func(*testing.T, *sandbox.Sandbox)) {
-	for _, kind := range []string{sandbox.Bubblewrap, sandbox.None} {
-		t.Run(kind, func(t *testing.T) { test(t, open(t, config.Sandbox{Kind: kind})) })
+var (
+	contained = []string{sandbox.Bubblewrap, sandbox.Container}
+	native    = []string{sandbox.Bubblewrap, sandbox.None}
+	allKinds  = []string{sandbox.Bubblewrap, sandbox.Container, sandbox.None}
+
+	opened sync.Map // sandboxes with default settings, by kind
+)
+
+// each runs test on a sandbox of each kind.
+func each(t *testing.T, kinds []string, test func(*testing.T, *sandbox.Sandbox)) {
+	t.Parallel()
+	for _, kind := range kinds {
+		t.Run(kind, func(t *testing.T) {
+			s, ok := opened.Load(kind)
+			if !ok {
+				s, _ = opened.LoadOrStore(kind, open(t, config.Sandbox{Kind: kind}))
+			}
+			test(t, s.(*sandbox.Sandbox))
+		})
 	}
 }
 
@@ -52,6 +71,24 @@ func want(tb testing.TB, b *sandbox.Box, script, output string, args ...string) 
 	tb.Helper()
 	if got := sh(tb, b, script, args...); got != output {
 		tb.Errorf("%s printed %q, want %q", script, got, output)
+	}
+}
+
+// fails checks that a script does not succeed, and that the shell ran it.
+func fails(tb testing.TB, b *sandbox.Box, script string, args ...string) {
+	tb.Helper()
+	out, err := try(tb, b, script, args...)
+	if exit := new(sandbox.ExitError); !errors.As(err, &exit) || exit.Code == 127 {
+		tb.Errorf("%s %q ended with %v, want a refusal\n%s", script, args, err, out)
+	}
+}
+
+func wantError(tb testing.TB, err error, parts ...string) {
+	tb.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			tb.Errorf("the error is %v, want one with %q", err, part)
+		}
 	}
 }
 

@@ -1,12 +1,15 @@
 package sandbox
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/xml"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -67,7 +70,7 @@ func (r *registries) readNpm(home string) {
 		saved[key] = npmVariable.ReplaceAllStringFunc(value, func(v string) string { return os.Getenv(strings.Trim(v, "${?}")) })
 	}
 	saved["registry"] = cmp.Or(variable("registry"), saved["registry"])
-	for _, key := range sortedKeys(saved) {
+	for _, key := range slices.Sorted(maps.Keys(saved)) {
 		if key != "registry" && !strings.HasSuffix(key, ":registry") || saved[key] == "" {
 			continue
 		}
@@ -127,7 +130,7 @@ func (r *registries) readCargo(home string) {
 		Registries map[string]*source `toml:"registries,omitempty"`
 	}
 	data, _ := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo")), "config.toml"))
-	if toml.Unmarshal(data, &saved) != nil {
+	if toml.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &saved) != nil {
 		return
 	}
 	before := len(r.urls)

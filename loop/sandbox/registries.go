@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"maps"
 	"net/url"
 	"os"
 	"os/exec"
@@ -64,7 +63,7 @@ func (r *registries) add(value string) string {
 
 var (
 	// registryURL is a URL in a list. Its password may hold what parts the list.
-	registryURL = regexp.MustCompile(`https?://(?:[^\s/]*@)?[^\s,|]+`)
+	registryURL = regexp.MustCompile(`(https?://(?:[^\s/]*@)?[^\s,|]+)`)
 	simpleIndex = regexp.MustCompile(`/\+?simple/?$`)
 )
 
@@ -87,12 +86,12 @@ var questions = []struct {
 	args   []string
 	answer *regexp.Regexp
 }{
-	{[]string{"go", "env", "GOPROXY"}, regexp.MustCompile(`(.+)`)},
+	{[]string{"go", "env", "GOPROXY"}, registryURL},
 	{[]string{"go", "env", "GOSUMDB"}, regexp.MustCompile(`^([\w-]+\.[\w.-]+)\s*$`)},
-	{[]string{"npm", "config", "get", "registry"}, regexp.MustCompile(`(.+)`)},
-	{[]string{"yarn", "config", "get", "registry"}, regexp.MustCompile(`(http.+)`)},
+	{[]string{"npm", "config", "get", "registry"}, registryURL},
+	{[]string{"yarn", "config", "get", "registry"}, registryURL},
 	{[]string{"python3", "-m", "pip", "install", "--help"}, regexp.MustCompile(`--index-url <url>[^(]*\(default\s+(\S+)\)`)},
-	{[]string{"gem", "sources"}, regexp.MustCompile(`(?s)(http.+)`)},
+	{[]string{"gem", "sources"}, registryURL},
 }
 
 // askManagers returns the registries that the installed package managers say they use.
@@ -107,15 +106,11 @@ func askManagers() []string {
 			cmd.Dir, cmd.WaitDelay = "/", time.Second // where no project has a say
 			cmd.Env = append(os.Environ(), "COLUMNS=400", "GOTOOLCHAIN=local", "COREPACK_ENABLE_NETWORK=0", "npm_config_update_notifier=false")
 			out, _ := cmd.Output() // one that is missing or broken has no registry
-			if m := q.answer.FindSubmatch(out); m != nil {
-				if answers[i] = registryURL.FindAllString(string(m[1]), -1); q.args[len(q.args)-1] == "GOSUMDB" {
-					answers[i] = []string{string(m[1])} // a bare host
-				}
+			for _, m := range q.answer.FindAllSubmatch(out, -1) {
+				answers[i] = append(answers[i], string(m[1]))
 			}
 		})
 	}
 	wg.Wait()
 	return slices.Concat(answers...)
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

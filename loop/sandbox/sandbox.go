@@ -40,19 +40,20 @@ type Sandbox struct {
 	kind       string
 	self       string   // fsd's own binary
 	program    string   // bwrap, docker, podman or sandbox-exec
+	usage      string   // bwrap's, which tells what this version can do
 	system     []string // arguments for it that every box shares
 	uid, gid   int      // of an isolated box's user
 	tools      toolchains
 	registries registries
 	roots      roots
 	gateway    *proxy.Gateway
-	overlays   func() bool // whether a cache can be layered rather than copied
+	layers     bool // a cache can be layered rather than copied
 }
 
 // Open returns the sandbox that cfg asks for, after trying it. If it does not
 // hold, the error says how to fix that. Only the kind "none" runs uncontained.
 func Open(ctx context.Context, cfg config.Sandbox) (*Sandbox, error) {
-	s := &Sandbox{cfg: cfg, kind: cmp.Or(cfg.Kind, "auto"), uid: insideID, gid: insideID, overlays: func() bool { return false }}
+	s := &Sandbox{cfg: cfg, kind: cmp.Or(cfg.Kind, "auto"), uid: insideID, gid: insideID}
 	if s.kind == "auto" {
 		s.kind = Bubblewrap
 		if runtime.GOOS == "darwin" {
@@ -94,7 +95,7 @@ func Open(ctx context.Context, cfg config.Sandbox) (*Sandbox, error) {
 		err = fmt.Errorf("unknown sandbox %q: use auto, bubblewrap, container, sandbox-exec or none", s.kind)
 	}
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	return s, nil
 }

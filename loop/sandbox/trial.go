@@ -51,6 +51,15 @@ func (s *Sandbox) try(ctx context.Context) error {
 	return nil
 }
 
+// tryLayers is try for a kind that layers caches where the kernel and the file system allow it.
+func (s *Sandbox) tryLayers(ctx context.Context) error {
+	if s.layers = true; s.try(ctx) == nil {
+		return nil
+	}
+	s.layers = false
+	return s.try(ctx)
+}
+
 // allowsLoopback reports whether the owner has opened all of the machine's loopback to boxes that share it.
 func (s *Sandbox) allowsLoopback() bool {
 	return !s.isolated() && slices.ContainsFunc(s.cfg.Hosts, func(entry string) bool { return proxy.Loopback(entry) == "*" })

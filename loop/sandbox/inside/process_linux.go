@@ -12,6 +12,7 @@ import (
 
 const (
 	prSetChildSubreaper = 36
+	keyctlJoinSession   = 1
 	rlimitNproc         = 6
 )
 
@@ -22,6 +23,11 @@ func takeCharge(s Setup) error {
 		// This slows a fork bomb until watch sees it. The kernel counts threads, so it is well above the cap.
 		threads := uint64(4*s.Processes + 4096)
 		_ = syscall.Setrlimit(rlimitNproc, &syscall.Rlimit{Cur: threads, Max: threads}) // fails if it is lower already
+	}
+	if os.Getpid() == 1 {
+		// No namespace covers the session's keyring, where Kerberos and others keep secrets. Commands
+		// inherit this thread's new, empty one. Where the call is forbidden, it is to them as well.
+		_, _, _ = syscall.RawSyscall(syscall.SYS_KEYCTL, keyctlJoinSession, 0, 0)
 	}
 	// When the machine runs out of memory, a box goes before fsd does.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
