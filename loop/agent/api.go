@@ -126,8 +126,8 @@ func (c *chat) complete(ctx context.Context) (openai.ChatCompletionMessage, erro
 	size := 0
 	for stream.Next() {
 		chunk := stream.Current()
-		if size += len(chunk.RawJSON()); size > maxOutput {
-			return openai.ChatCompletionMessage{}, c.tooMuch(maxOutput, "in one reply")
+		if size += len(chunk.RawJSON()); size > maxReply {
+			return openai.ChatCompletionMessage{}, c.tooMuch(maxReply, "in one reply")
 		}
 		if chunk.Usage.TotalTokens > 0 {
 			usage = chunk.Usage

@@ -126,7 +126,7 @@ func (c *claude) receive(ctx context.Context, line []byte) (done bool, err error
 			c.session, c.model = e.SessionID, e.Model
 			for _, s := range e.MCPServers {
 				if s.Status == "failed" {
-					c.emit(Event{Kind: "notice", Text: fmt.Sprintf("the MCP server %s did not start", s.Name)})
+					c.lacks(s.Name)
 				}
 			}
 		}

@@ -24,6 +24,7 @@ type codex struct {
 	actions  map[string]action // by item, while it runs
 	total    *codexTokens      // of the whole conversation, as last reported
 	steering bool              // a correction is on its way
+	lenient  bool              // it goes on without the MCP servers that don't start
 	reset    time.Time
 }
 
@@ -79,7 +80,8 @@ func (c *codex) openThread() {
 		if s.URL != "" {
 			server = object{"url": c.box.URL(s.route())}
 		}
-		server["required"], server["default_tools_approval_mode"], server["startup_timeout_sec"] = true, "prompt", 120
+		// It waits only for a required server.
+		server["required"], server["default_tools_approval_mode"], server["startup_timeout_sec"] = !c.lenient, "prompt", 120
 		servers[s.name] = server
 	}
 	// It asks about everything, and fsd decides. Its own sandbox can't always nest in fsd's.
@@ -95,7 +97,6 @@ func (c *codex) openThread() {
 		c.request("thread/start", params)
 		return
 	}
-	c.prompt = c.withSystem(c.prompt) // a resumed thread ignores new instructions
 	params["threadId"], params["excludeTurns"] = c.session, true
 	c.request("thread/resume", params)
 }
@@ -137,6 +138,9 @@ func (c *codex) replied(m codexMessage) error {
 		} else {
 			c.heard()
 		}
+	case m.Error != nil && strings.HasPrefix(method, "thread/") && len(c.team.servers) > 0 && !c.lenient:
+		c.lenient = true
+		c.openThread()
 	case m.Error != nil && method == "thread/resume":
 		return errNoSession
 	case m.Error != nil:
@@ -145,7 +149,9 @@ func (c *codex) replied(m codexMessage) error {
 		c.send(object{"method": "initialized"})
 		c.openThread()
 	case method == "thread/start", method == "thread/resume":
-		c.session = m.Result.Thread.ID
+		if c.session = m.Result.Thread.ID; method == "thread/resume" {
+			c.prompt = c.withSystem(c.prompt) // a resumed thread ignores new instructions
+		}
 		params := object{"threadId": c.session, "input": codexInput(c.prompt)}
 		if c.Effort != "" {
 			params["effort"] = c.Effort
@@ -176,6 +182,10 @@ func (c *codex) notified(m codexMessage) (done bool, err error) {
 		c.ended(item.ID, item.AggregatedOutput+item.Result.Content.String()+item.Error.Message)
 	case "thread/tokenUsage/updated":
 		c.count(p.TokenUsage, ours)
+	case "mcpServer/startupStatus/updated":
+		if p.Status == "failed" && c.lenient {
+			c.lacks(p.Name)
+		}
 	case "account/rateLimits/updated":
 		for _, window := range []codexWindow{p.RateLimits.Primary, p.RateLimits.Secondary} {
 			if reset := time.Unix(window.ResetsAt, 0); window.UsedPercent >= 100 && reset.After(c.reset) {

@@ -19,6 +19,8 @@ type codexMessage struct {
 		TokenUsage       codexUsage
 		RateLimits       struct{ Primary, Secondary codexWindow }
 
+		Name, Status string // of an MCP server
+
 		Command, ServerName, Message string
 		Meta                         struct {
 			Kind      string          `json:"codex_approval_kind"`

@@ -41,7 +41,7 @@ func driveCommand(ctx context.Context, t *turn) error {
 	cmd.Env = append(cmd.Env, "FSD_ROLE="+string(role), "FSD_TASK="+strings.ReplaceAll(clip(t.Task, maxEvent), "\x00", ""),
 		"FSD_MODEL="+t.Model, "FSD_SCHEMA="+schemaFile, "FSD_RESULT="+resultFile)
 	var stdout, stderr tail
-	both := io.MultiWriter(&meter{turn: t}, &relay{turn: t})
+	both := io.MultiWriter(pulse{t}, &relay{turn: t})
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(prompt), io.MultiWriter(both, &stdout), io.MultiWriter(both, &stderr)
 	err := t.box.Run(ctx, cmd)
 	t.locked(func() { t.result.Text = strings.TrimSpace(stdout.String()) })

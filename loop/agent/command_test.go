@@ -76,11 +76,25 @@ func TestACommandsFailures(t *testing.T) {
 	}
 }
 
-func TestAnEndlessLineIsRefused(t *testing.T) {
+func TestAProgramThatMisbehavesIsStopped(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, config.Engine{Kind: "claude", Command: "cat /dev/zero #", Key: "unused"}, nil)
-	_, failure := b.fail(Call{Prompt: "go"}, Crashed)
-	contains(t, "the message", failure.Message, "32 MB in one line")
+	wrapper := write(t, filepath.Join(t.TempDir(), "claude-in-a-box"), "#!/bin/sh\nPATH=/nowhere exec docker run -i image claude \"$@\"\n")
+	for _, c := range []struct{ kind, line, says string }{
+		{"claude", "cat /dev/zero #", "32 MB in one line"},
+		{"codex", "yes #", "outside its protocol"},
+		{"acp", "yes #", "outside its protocol"},
+		{"acp", "cat /dev/zero >&2 #", "more than 256 MB"},
+		{"codex", "echo no such flag >&2; exit 2 #", "no such flag"},
+		{"acp", "true", "ended before its turn did"},
+		{"claude", wrapper, "sandbox.kind to container"},
+	} {
+		t.Run(c.kind, func(t *testing.T) {
+			t.Parallel()
+			b := newBench(t, config.Engine{Kind: c.kind, Command: c.line, BaseURL: scripted.Start(t, nil).URL}, nil)
+			_, failure := b.fail(Call{Prompt: "go"}, Crashed)
+			contains(t, c.line, failure.Message, c.says)
+		})
+	}
 }
 
 func TestACommandReachesItsModelWithoutTheKey(t *testing.T) {

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"context"
-	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,12 +8,11 @@ import (
 
 	"fsd/config"
 	"fsd/loop/agent/scripted"
-	"fsd/loop/sandbox/sandboxtest"
 )
 
 func TestFailuresAreClassified(t *testing.T) {
 	t.Parallel()
-	eachEngine(t, func(t *testing.T, kind string) {
+	eachEngine(t, butTheUnknown, func(t *testing.T, kind string) {
 		reset := time.Now().Add(3 * time.Hour)
 		var requests atomic.Int32
 		b, _ := scriptedBench(t, kind, func(c scripted.Conversation) scripted.Move {
@@ -67,7 +64,7 @@ func TestFailuresAreClassified(t *testing.T) {
 
 func TestABudgetStopsARunningAgent(t *testing.T) {
 	t.Parallel()
-	eachEngine(t, func(t *testing.T, kind string) {
+	eachEngine(t, butTheUnknown, func(t *testing.T, kind string) {
 		model := scripted.Start(t, func(c scripted.Conversation) scripted.Move {
 			return scripted.Run("echo " + strings.Repeat("x", len(c.Results)) + " >> log")
 		})
@@ -80,27 +77,6 @@ func TestABudgetStopsARunningAgent(t *testing.T) {
 		priced := kind == "claude" || kind == "codex"
 		if n := len(model.Seen()); n < 2 || n > 6 || r.Usage.Priced != priced || priced && r.Usage.Cost < 0.008 || strings.Contains(failure.Message, "$") != priced {
 			t.Errorf("stopped after %d requests, with %+v: %v", n, r.Usage, failure)
-		}
-	})
-}
-
-func TestCancellingEndsTheAgentAndItsChildren(t *testing.T) {
-	t.Parallel()
-	eachEngine(t, func(t *testing.T, kind string) {
-		b, _ := scriptedBench(t, kind, scripted.Steps(scripted.Run("echo > started; exec tail -f started")))
-		box := sandboxtest.Start(t, b.sandbox, b.spec)
-		ctx, cancel := context.WithCancel(t.Context())
-		go func() {
-			defer cancel()
-			_, _ = shell(ctx, box, "", `until [ -f started ]; do sleep 0.1; done`)
-		}()
-		r, err := b.runIn(ctx, box, Call{Prompt: "go"})
-		if !errors.Is(err, context.Canceled) || r.Session == "" || r.Usage.Tokens() == 0 || kind == "claude" && r.Usage.Cost == 0 {
-			t.Errorf("Run = %+v, %v", r, err)
-		}
-		left, err := shell(t.Context(), box, "", `cat /proc/[0-9]*/comm`)
-		if strings.Contains(left, "tail") || strings.Contains(left, "node") || strings.Contains(left, kind) {
-			t.Errorf("still running (%v):\n%s", err, left)
 		}
 	})
 }

@@ -23,8 +23,12 @@ func driveGemini(ctx context.Context, t *turn) error {
 		return err
 	}
 	t.setenv("GEMINI_CLI_NO_RELAUNCH", "true")
-	// It gives MCP servers only to a trusted folder.
-	return runACP(ctx, t, t.prompt, "--acp", "--skip-trust", "--model="+t.Model)
+	args := []string{"--acp", "--model=" + t.Model}
+	// It gives MCP servers only to a trusted folder, and there adds any GEMINI.md to what its tools return.
+	if len(t.team.servers) > 0 {
+		args = append(args, "--skip-trust")
+	}
+	return runACP(ctx, t, t.prompt, args...)
 }
 
 func geminiSettings(t *turn) object {
@@ -32,7 +36,9 @@ func geminiSettings(t *turn) object {
 	if t.account == byLogin {
 		auth = "oauth-personal"
 	}
+	security := object{"folderTrust": object{"enabled": true}}
 	settings := object{
+		"security":  security,
 		"general":   object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 1},
 		"privacy":   object{"usageStatisticsEnabled": false},
 		"telemetry": object{"enabled": false},
@@ -40,7 +46,7 @@ func geminiSettings(t *turn) object {
 		"skills":    object{"enabled": false},
 	}
 	if t.account != byItself {
-		settings["security"] = object{"auth": object{"selectedType": auth}}
+		security["auth"] = object{"selectedType": auth}
 	}
 	if t.Effort != "" {
 		thinking := object{"thinkingConfig": object{"thinkingLevel": strings.ToUpper(t.Effort)}}

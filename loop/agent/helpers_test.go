@@ -22,7 +22,7 @@ import (
 func TestMain(m *testing.M) {
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		for _, vendor := range []string{"ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_"} {
+		for _, vendor := range []string{"ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_", "FSD_SANDBOX"} {
 			if strings.HasPrefix(name, vendor) {
 				os.Unsetenv(name)
 			}
@@ -37,15 +37,22 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// eachEngine runs a test over every engine that talks to a model.
-func eachEngine(t *testing.T, test func(t *testing.T, kind string)) {
-	for _, kind := range []string{"claude", "codex", "gemini", "api"} {
+// eachEngine runs a test over every kind of engine but those left out. The "acp" kind
+// shares its driver with "gemini" and is as slow to start, so it plays only where they differ.
+func eachEngine(t *testing.T, leftOut []string, test func(t *testing.T, kind string)) {
+	for _, kind := range without(scripted.Kinds, leftOut...) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			test(t, kind)
 		})
 	}
 }
+
+var (
+	butCommand    = []string{"command"}
+	butACP        = []string{"acp"}
+	butTheUnknown = []string{"acp", "command"}
+)
 
 // A bench is one engine, with a clone and a home that last from call to call.
 type bench struct {
@@ -59,14 +66,20 @@ type bench struct {
 
 func newBench(t *testing.T, e config.Engine, servers map[string]config.MCPServer) *bench {
 	t.Helper()
-	b := &bench{T: t, sandbox: sandboxtest.Open(t), spec: sandbox.Spec{Dir: sandboxtest.Dir(t), Home: sandboxtest.Dir(t)}}
-	var err error
-	b.team, err = NewTeam(config.Machine{Engines: map[string]config.Engine{e.Kind: e}, MCP: servers})
+	team, err := NewTeam(config.Machine{Engines: map[string]config.Engine{e.Kind: e}, MCP: servers})
 	must(t, err)
-	b.team.backoff = make([]time.Duration, len(b.team.backoff))
-	b.player, err = b.team.Cast(config.Reviewer, nil)
-	must(t, err)
+	return teamBench(t, team)
+}
+
+func teamBench(t *testing.T, team *Team) *bench {
+	t.Helper()
+	team.backoff = make([]time.Duration, len(team.backoff))
+	b := &bench{
+		T: t, team: team, player: cast(t, team, config.Reviewer),
+		sandbox: sandboxtest.Open(t), spec: sandbox.Spec{Dir: sandboxtest.Dir(t), Home: sandboxtest.Dir(t)},
+	}
 	must(t, b.player.Prepare(&b.spec))
+	b.spec.Hosts = nil // a login's, which are the vendor's real ones
 	must(t, exec.Command("git", "init", "-q", b.spec.Dir).Run())
 	return b
 }
@@ -144,7 +157,7 @@ func write(t *testing.T, path, content string) string {
 	return path
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

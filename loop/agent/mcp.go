@@ -47,6 +47,11 @@ func newServers(settings map[string]config.MCPServer) ([]server, error) {
 	return servers, nil
 }
 
+// lacks notes that the agent goes on without a server.
+func (t *turn) lacks(server string) {
+	t.emit(Event{Kind: "notice", Text: fmt.Sprintf("the MCP server %s did not start", server)})
+}
+
 func (s server) route() string { return "mcp-" + s.name }
 
 // prepare shows a box the server's install, or gives it a route on which the proxy adds the headers.

@@ -88,11 +88,7 @@ func (s server) connect(ctx context.Context, box *sandbox.Box) (_ *connection, e
 		if c.process, err = launch(ctx, box, cmd, io.Discard); err != nil {
 			return nil, err
 		}
-		limited := struct {
-			io.Reader
-			io.Closer
-		}{io.LimitReader(c.process.stdout, maxOutput), c.process.stdout}
-		transport = &mcp.IOTransport{Reader: limited, Writer: c.process.stdin}
+		transport = &mcp.IOTransport{Reader: c.process.stdout, Writer: c.process.stdin}
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()

@@ -29,14 +29,14 @@ type process struct {
 	err    error // how it exited
 }
 
-// launch starts cmd, which runs until close. Every byte that it prints goes to meter too.
-func launch(ctx context.Context, box *sandbox.Box, cmd sandbox.Cmd, meter io.Writer) (*process, error) {
+// launch starts cmd, which runs until close. Every byte that it prints goes to watcher too.
+func launch(ctx context.Context, box *sandbox.Box, cmd sandbox.Cmd, watcher io.Writer) (*process, error) {
 	ctx, kill := context.WithCancel(context.WithoutCancel(ctx))
 	p := &process{kill: kill, exited: make(chan struct{})}
 	stdin, toStdin := io.Pipe()
 	fromStdout, stdout := io.Pipe()
 	p.stdin, p.stdout = toStdin, fromStdout
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, io.MultiWriter(meter, stdout), io.MultiWriter(meter, &p.stderr)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, io.MultiWriter(watcher, stdout), io.MultiWriter(watcher, &p.stderr)
 	running, err := box.Start(ctx, cmd)
 	if err != nil {
 		kill()
@@ -55,7 +55,7 @@ func launch(ctx context.Context, box *sandbox.Box, cmd sandbox.Cmd, meter io.Wri
 func (t *turn) start(ctx context.Context, args ...string) (*process, error) {
 	cmd := t.command(t.engine.line + ` "$@"`)
 	cmd.Args = append(cmd.Args, args...)
-	return launch(ctx, t.box, cmd, &meter{turn: t})
+	return launch(ctx, t.box, cmd, pulse{t})
 }
 
 // command runs a line of shell with the turn's variables, then the owner's.
@@ -107,20 +107,11 @@ func (t *turn) exitFailure(err error, output string) *Failure {
 	return &Failure{Kind: Crashed, Message: message}
 }
 
-// A meter takes a program's output as a sign of life, up to a limit.
-type meter struct {
-	turn  *turn
-	bytes int
-}
+// A pulse takes a program's output as a sign of life. The sandbox caps how much there can be.
+type pulse struct{ turn *turn }
 
-func (m *meter) Write(data []byte) (int, error) {
-	t := m.turn
-	t.locked(func() {
-		t.lastSign = time.Now()
-		if m.bytes += len(data); m.bytes > maxOutput {
-			t.stop(t.tooMuch(maxOutput, "in all"))
-		}
-	})
+func (p pulse) Write(data []byte) (int, error) {
+	p.turn.alive()
 	return len(data), nil
 }
 

@@ -17,7 +17,8 @@ type Team struct {
 	engines map[string]*engine
 	order   []string // the default engine comes first
 	servers []server
-	backoff []time.Duration // the wait before each retry
+	backoff []time.Duration  // the wait before each retry
+	now     func() time.Time // by which a call is overlong or silent
 }
 
 // A Player is an engine, model and effort, cast for a role.
@@ -33,7 +34,7 @@ type Player struct {
 // NewTeam returns the engines that m configures or names or, failing that, an
 // installed one. It starts no program.
 func NewTeam(m config.Machine) (*Team, error) {
-	t := &Team{machine: m, engines: map[string]*engine{}, backoff: []time.Duration{time.Second, 4 * time.Second, 16 * time.Second}}
+	t := &Team{machine: m, engines: map[string]*engine{}, now: time.Now, backoff: []time.Duration{time.Second, 4 * time.Second, 16 * time.Second}}
 	for _, name := range roster(m) {
 		if t.engines[name] != nil {
 			continue

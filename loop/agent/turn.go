@@ -14,10 +14,10 @@ import (
 
 // Limits on what an agent may print.
 const (
-	maxLine   = 32 << 20  // one message of a protocol, which may hold an image
-	maxOutput = 256 << 20 // all that one run of a program prints
-	maxText   = 1 << 20   // a last message or an answer
-	maxEvent  = 32 << 10  // the text of an event, or of a tool's result
+	maxLine  = 32 << 20 // one message of a protocol, which may hold an image
+	maxReply = 64 << 20 // a model's reply, as it is streamed
+	maxText  = 1 << 20  // a last message or an answer
+	maxEvent = 32 << 10 // the text of an event, or of a tool's result
 )
 
 // A turn is a call in progress, as its driver sees it. Its methods are safe for
@@ -49,7 +49,7 @@ type turn struct {
 func newTurn(p Player, box *sandbox.Box, c Call, stop context.CancelCauseFunc) *turn {
 	t := &turn{
 		Player: p, Call: c, box: box, account: p.engine.account(), stop: stop, session: c.Session,
-		lastSign: time.Now(), deadline: time.Now().Add(c.Timeout), running: map[string]bool{},
+		lastSign: p.team.now(), deadline: p.team.now().Add(c.Timeout), running: map[string]bool{},
 	}
 	t.result.Usage.Window = int64(p.engine.Context)
 	return t
@@ -68,7 +68,7 @@ func (t *turn) begin(prompt string) {
 	t.prompt, t.answer = t.withSchema(prompt), nil
 	t.locked(func() {
 		clear(t.running)
-		t.result.Text, t.lastSign = "", time.Now()
+		t.result.Text, t.lastSign = "", t.team.now()
 	})
 }
 
@@ -128,7 +128,7 @@ func (t *turn) started(id string, a action) {
 func (t *turn) ended(id, output string) {
 	t.locked(func() {
 		delete(t.running, id)
-		t.lastSign = time.Now()
+		t.lastSign = t.team.now()
 	})
 	if output != "" {
 		t.emit(Event{Kind: "output", Text: output})
@@ -207,19 +207,19 @@ func (t *turn) overCost() *Failure {
 	return &Failure{Kind: Budget, Message: fmt.Sprintf("the agent reached the $%.2f left in its budget: raise budget.task or budget.day", t.MaxCost)}
 }
 
-func (t *turn) alive() { t.locked(func() { t.lastSign = time.Now() }) }
+func (t *turn) alive() { t.locked(func() { t.lastSign = t.team.now() }) }
 
 // hold stops the call's clocks until done is called.
 func (t *turn) hold() (done func()) {
 	t.locked(func() {
 		if t.holds++; t.holds == 1 {
-			t.heldAt = time.Now()
+			t.heldAt = t.team.now()
 		}
 	})
 	return func() {
 		t.locked(func() {
 			if t.holds--; t.holds == 0 {
-				t.lastSign, t.deadline = time.Now(), t.deadline.Add(time.Since(t.heldAt))
+				t.lastSign, t.deadline = t.team.now(), t.deadline.Add(t.team.now().Sub(t.heldAt))
 			}
 		})
 	}
@@ -236,11 +236,11 @@ func (t *turn) watch(ctx context.Context) {
 		case <-tick.C:
 		}
 		t.locked(func() {
-			switch {
+			switch now := t.team.now(); {
 			case t.holds > 0:
-			case t.Timeout > 0 && time.Now().After(t.deadline):
+			case t.Timeout > 0 && now.After(t.deadline):
 				t.stop(&Failure{Kind: Timeout, Message: fmt.Sprintf("the agent was still working after %v: split the task, or raise budget.call_timeout", t.Timeout)})
-			case t.Silence > 0 && len(t.running) == 0 && time.Since(t.lastSign) > t.Silence:
+			case t.Silence > 0 && len(t.running) == 0 && now.Sub(t.lastSign) > t.Silence:
 				t.stop(&Failure{Kind: Silent, Message: fmt.Sprintf("the agent was silent for %v: try again, or raise budget.silence", t.Silence)})
 			}
 		})
