@@ -167,6 +167,20 @@ func (r *Repo) Reopen(ctx context.Context, n int) (Issue, error) {
 	return r.patchIssue(ctx, "reopen", n, fields{"state": "open"})
 }
 
+// An IssueEdit changes an issue. An empty field is left as it is.
+type IssueEdit struct {
+	Title, Body string
+	State       string // "open" or "closed"
+	Reason      string // with "closed": [Completed] or [NotPlanned]
+}
+
+// UpdateIssue makes all of e's changes to issue n in one write.
+func (r *Repo) UpdateIssue(ctx context.Context, n int, e IssueEdit) (Issue, error) {
+	return r.patchIssue(ctx, "update", n, given(fields{
+		"title": ClipTitle(e.Title), "body": ClipBody(e.Body), "state": e.State, "state_reason": e.Reason,
+	}))
+}
+
 func (r *Repo) patchIssue(ctx context.Context, verb string, n int, change fields) (Issue, error) {
 	var w issueJSON
 	err := r.write(ctx, fmt.Sprintf("%s issue #%d", verb, n), http.MethodPatch, r.at("/issues/%d", n), change, &w)
