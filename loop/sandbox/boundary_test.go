@@ -140,10 +140,11 @@ func TestToolchainsAreShownWithoutTheCredentialsBesideThem(t *testing.T) {
 	must(t, os.Symlink("../share/pipx/venvs/a/bin/from-pipx", filepath.Join(home, ".local/bin/from-pipx")))
 	for _, name := range []string{
 		".ssh/id_ed25519", ".npmrc", ".netrc", ".cargo/credentials.toml", ".nvm/.npmrc", ".nvm/versions/node/v1/etc/npmrc",
-		".local/share/keyrings/login", ".config/gh/hosts.yml", ".asdf/fsd/config.yml", "notes.txt",
+		".local/share/keyrings/login", ".config/gh/hosts.yml", ".asdf/fsd/config.yml", "Documents/notes.txt",
 	} {
 		write(t, home, name, "planted-token")
 	}
+	must(t, os.Symlink("../Documents", filepath.Join(home, "bin/docs")))
 	write(t, opt, "kit/etc/token", "planted-token")
 
 	path := []string{opt + "/kit/bin", ".", "/usr/bin", "/bin", filepath.Dir(tooltest.Program(t, "bwrap"))}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,12 +50,15 @@ func TestABoxTrustsTheExtraCA(t *testing.T) {
 	cfg := config.Sandbox{Hosts: []string{server.URL}}
 	fails(t, sandboxtest.Start(t, open(t, cfg), sandbox.Spec{}), `curl -sS "$1"`, server.URL)
 
-	cfg.CAFile = caFile
+	certificate, err := os.ReadFile(caFile)
+	must(t, err)
+	cfg.CAFile = write(t, t.TempDir(), "both.pem", string(certificate)+"-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\n")
 	b := sandboxtest.Start(t, open(t, cfg), sandbox.Spec{Routes: []sandbox.Route{{Name: "model", Upstream: server.URL}}})
 	want(t, b, `curl -sS "$1" "$2"`, "who are you?\nwho are you?", server.URL, b.URL("model"))
+	fails(t, b, "grep -r PRIVATE /box/etc")
 
 	cfg.CAFile = write(t, t.TempDir(), "ca.der", "not PEM")
-	_, err := sandbox.Open(t.Context(), cfg)
+	_, err = sandbox.Open(t.Context(), cfg)
 	wantError(t, err, "ca_file", "holds no certificate")
 }
 

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -10,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"slices"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -41,44 +41,58 @@ type roots struct {
 
 // readRoots gathers the authorities that tools on the host are told to trust, and the proxy's own.
 func readRoots(caFile string, own *x509.Certificate) (r roots) {
-	var system string
-	for _, system = range systemBundles {
-		if r.all, _ = os.ReadFile(system); len(r.all) > 0 {
-			break
+	inAll, inExtra := map[string]bool{}, map[string]bool{}
+	add := func(to *[]byte, in map[string]bool, der []byte) bool {
+		if in[string(der)] {
+			return false
+		}
+		in[string(der)] = true
+		*to = append(*to, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+		return true
+	}
+	added := slices.Concat(certificates(caFile), certificates(os.Getenv(nodeVariable)))
+	if own != nil {
+		added = append(added, own.Raw)
+	}
+	system := ""
+	if i := slices.IndexFunc(systemBundles, exists); i >= 0 {
+		system = systemBundles[i]
+	}
+	var bundles []string
+	for _, name := range bundleVariables {
+		if file := os.Getenv(name); file != "" && file != system && !slices.Contains(bundles, file) {
+			bundles = append(bundles, file)
 		}
 	}
-	// Only certificates are copied: such a file may hold a private key as well.
-	add := func(der []byte, always bool) {
-		cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-		known := bytes.Contains(r.all, cert)
-		if !known {
-			r.all = append(append(r.all, '\n'), cert...)
-		}
-		if !known || always {
-			r.extra = append(r.extra, cert...)
-		}
+	if len(added) == 0 && len(bundles) == 0 {
+		return r
 	}
-	addFile := func(file string, always bool) {
-		data, _ := os.ReadFile(file)
-		for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-			if block.Type == "CERTIFICATE" {
-				add(block.Bytes, always)
+	for _, der := range certificates(system) {
+		add(&r.all, inAll, der)
+	}
+	for _, file := range bundles {
+		for _, der := range certificates(file) {
+			if add(&r.all, inAll, der) {
+				add(&r.extra, inExtra, der)
 			}
 		}
 	}
-	addFile(caFile, true)
-	addFile(os.Getenv(nodeVariable), true)
-	read := map[string]bool{system: true}
-	for _, name := range bundleVariables {
-		if file := os.Getenv(name); !read[file] {
-			read[file] = true
-			addFile(file, false)
-		}
-	}
-	if own != nil {
-		add(own.Raw, true)
+	for _, der := range added {
+		add(&r.all, inAll, der)
+		add(&r.extra, inExtra, der)
 	}
 	return r
+}
+
+// certificates returns those in a file, and nothing else of it: it may hold a private key as well.
+func certificates(file string) (ders [][]byte) {
+	data, _ := os.ReadFile(file)
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			ders = append(ders, block.Bytes)
+		}
+	}
+	return ders
 }
 
 func (r roots) env(etc string) []string {

@@ -151,7 +151,7 @@ func (f *finder) showPrograms(dir string) bool {
 		if e.Type()&os.ModeSymlink == 0 {
 			continue
 		}
-		if program := resolve(filepath.Join(dir, e.Name())); !inAny(program, systemFolders) && !inAny(program, f.folders) {
+		if program := resolve(filepath.Join(dir, e.Name())); !inAny(program, systemFolders) && !inAny(program, f.folders) && executable(program) {
 			f.showInstall(filepath.Dir(program))
 			if !inAny(program, f.folders) {
 				f.show(program)
@@ -240,4 +240,9 @@ func resolve(path string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+func executable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }

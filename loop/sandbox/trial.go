@@ -22,7 +22,7 @@ func (s *Sandbox) try(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer dir.remove()
+	defer func() { _ = dir.remove() }() // a later start sweeps what is left
 	in := func(name string) string { return filepath.Join(dir.path, name) }
 	if err := os.WriteFile(in("planted"), []byte("outside\n"), 0o600); err != nil {
 		return err
