@@ -20,14 +20,12 @@ type Draft struct {
 	Summary string   `json:"summary,omitempty" jsonschema:"a few plain sentences for the project's owner"`
 }
 
-// Plan asks for a plan and its notes.
+// Plan asks for a plan and its notes or, given [Material.Prose], for that as a checklist.
 func Plan(m Material) loop.Consult {
+	if m.Prose != "" {
+		return consult[Draft](config.Planner, "Rewrite as a checklist", "checklist", page{Material: m})
+	}
 	return consult[Draft](config.Planner, "Write the plan", "plan", page{Material: m})
-}
-
-// Checklist asks for a plan in prose to be rewritten as tasks.
-func Checklist(m Material, prose string) loop.Consult {
-	return consult[Draft](config.Planner, "Rewrite as a checklist", "checklist", page{Material: m, Text: prose})
 }
 
 // ReadPlan returns a draft that has at least one task.
@@ -39,10 +37,14 @@ func ReadPlan(r *loop.Reply) (Draft, error) {
 	return d, err
 }
 
-// Revision asks for changes to a draft: a critic's, or a person's. The planner
-// may answer a person without changing anything.
+// Revision asks for a person's changes to a draft. The planner may answer without changing anything.
 func Revision(m Material, d Draft, request string) loop.Consult {
 	return consult[Draft](config.Planner, "Revise the plan", "revision", page{Material: m, Draft: d, Text: request})
+}
+
+// Mending is [Revision] for the faults that [ReadCriticism] returned.
+func Mending(m Material, d Draft, faults string) loop.Consult {
+	return Revision(m, d, render("mending", faults))
 }
 
 // ReadRevision returns d with whatever the reply gives anew, and the reply's own summary.
@@ -97,9 +99,9 @@ func Criticism(m Material, d Draft, engine string) loop.Consult {
 	return q
 }
 
-var content = regexp.MustCompile(`(?i)^\W*(?:approved?|ok|lgtm|none|no (?:findings|faults))\W*$`)
+var noFault = regexp.MustCompile(`(?i)^\W*(?:approved?|ok|lgtm|none|no (?:findings|faults))\W*$`)
 
-// ReadCriticism returns the faults, as a request for [Revision], or "" if there are none.
+// ReadCriticism returns the faults, for [Mending], or "" if there are none.
 func ReadCriticism(r *loop.Reply) (string, error) {
 	var result struct {
 		Verdict, Summary string
@@ -117,7 +119,7 @@ func ReadCriticism(r *loop.Reply) (string, error) {
 		return strings.Join(faults, "\n"), nil
 	case result.Verdict == "revise" && result.Summary != "":
 		return loop.Plain(result.Summary), nil
-	case content.MatchString(cmp.Or(result.Verdict, text)), result.Findings != nil:
+	case noFault.MatchString(cmp.Or(result.Verdict, text)), result.Findings != nil:
 		return "", nil
 	case text == "":
 		return "", lacking(r, "verdict on the plan")

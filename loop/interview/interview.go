@@ -7,13 +7,14 @@
 //	[Questions]     [ReadQuestions]
 //	[Requirements]  [ReadRequirements]
 //	[Plan]          [ReadPlan]
-//	[Checklist]     [ReadPlan]
 //	[Criticism]     [ReadCriticism]
+//	[Mending]       [ReadRevision]
 //	[Revision]      [ReadRevision]
 //	[Goal]          [ReadGoal]
 //
 // So the bot can run them in an issue, and package desk in a terminal. The
-// readers take a loose answer wherever its meaning is clear (reply.go).
+// readers take a loose answer wherever its meaning is clear (reply.go), and
+// [Draft.Settle] keeps the promises that a prompt can only ask for.
 // docs/planning.md lists the shapes.
 package interview
 
@@ -42,6 +43,7 @@ type Material struct {
 	Answers      string // in the form of QUESTIONS.md: see [AddAnswer]
 	Requirements string
 	Plan         string // the plan that is in force
+	Prose        string // a plan of the owner's, to be rewritten as a checklist
 
 	Dir       string   // the plan's folder, from the repository's root
 	Gate      []string // the commands that test the project: see [loop.Project.Gate]
@@ -59,7 +61,7 @@ var prompts = sync.OnceValue(func() *template.Template {
 // A page is what a template may draw on.
 type page struct {
 	Material
-	Text    string // the goal, the prose, or the changes that are asked for
+	Text    string // the goal, or the changes that are asked for
 	Draft   Draft
 	Want    int // questions
 	Asked   int

@@ -13,13 +13,16 @@ import (
 // wrapped matches a whole answer in a code block, with a few words of chat around it.
 var wrapped = regexp.MustCompile("(?s)\\A(?:(?:\\pL[^\n]*)?\n){0,4}`{3,}(?:markdown|md|json)?\n(.*)\n`{3,}(?:\n(?:\\pL[^\n]*)?){0,4}\\z")
 
+// cutShort begins the output of a command that printed more than is kept.
+const cutShort = "[…]\n"
+
 // decode reads a reply's JSON into result, even JSON that was only printed.
 // If there is none, it returns the reply's text.
 func decode(r *loop.Reply, result any) (text string) {
 	if r.JSON != nil && json.Unmarshal(r.JSON, result) == nil {
 		return ""
 	}
-	if strings.Contains(r.Text, preamble) {
+	if strings.Contains(r.Text, preamble) || strings.HasPrefix(r.Text, cutShort) {
 		return ""
 	}
 	text = unwrap(r.Text)
@@ -42,6 +45,9 @@ func unwrap(text string) string {
 // lacking is the error for a reply that does not hold what was asked for.
 func lacking(r *loop.Reply, what string) error {
 	said := cmp.Or(string(r.JSON), r.Text)
+	if strings.HasPrefix(said, cutShort) {
+		return fmt.Errorf("the agent gave no %s: it printed too much to keep, so it must write its answer to $FSD_RESULT", what)
+	}
 	if said == "" || strings.Contains(said, preamble) {
 		return fmt.Errorf("the agent gave no %s (%s)", what, cmp.Or(r.Problem, "it said nothing"))
 	}
