@@ -1,8 +1,6 @@
 package terminal
 
 import (
-	"bytes"
-	"errors"
 	"io"
 	"os"
 	"strings"
@@ -24,7 +22,7 @@ func newEditor(in, out *os.File) *editor {
 	e.term = term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{keys{in}, out}, "")
+	}{&keys{in: in}, out}, "")
 	return e
 }
 
@@ -50,25 +48,35 @@ func (e *editor) begin(prompt string) (restore func(), err error) {
 }
 
 func (e *editor) line() (string, error) {
-	var text strings.Builder
-	for {
-		line, err := e.term.ReadLine()
-		text.WriteString(line)
-		if !errors.Is(err, term.ErrPasteIndicator) {
-			e.midLine.Store(err != nil)
-			return text.String(), err
-		}
-		text.WriteString("\n")
-	}
+	line, err := e.term.ReadLine()
+	e.midLine.Store(err != nil)
+	return strings.ReplaceAll(line, pastedBreak, "\n"), err
 }
 
-// keys makes Ctrl+C the signal that it is when the terminal is not raw.
-type keys struct{ in io.Reader }
+// pastedBreak stands for a line end that was pasted, which must not send the answer.
+const pastedBreak = "↵"
 
-func (k keys) Read(p []byte) (int, error) {
-	n, err := k.in.Read(p)
-	if bytes.IndexByte(p[:n], 'C'&0x1f) >= 0 {
-		return 0, syscall.Kill(os.Getpid(), syscall.SIGINT)
+// keys reads a byte at a time, so that what is typed ahead stays for the next reader.
+type keys struct {
+	in      io.Reader
+	last    string // the last few bytes
+	pasting bool
+}
+
+func (k *keys) Read(p []byte) (int, error) {
+	const pasteStart, pasteEnd, ctrlC = "\x1b[200~", "\x1b[201~", 3
+	if n, err := k.in.Read(p[:1]); n == 0 {
+		return 0, err
 	}
-	return n, err
+	k.last = k.last[max(0, len(k.last)-len(pasteEnd)+1):] + string(p[:1])
+	k.pasting = k.last == pasteStart || k.pasting && k.last != pasteEnd
+	switch {
+	case p[0] == ctrlC: // the signal that it is when the terminal is not raw
+		return 0, syscall.Kill(os.Getpid(), syscall.SIGINT)
+	case k.pasting && strings.HasSuffix(k.last, "\r\n"):
+		return 0, nil
+	case k.pasting && (p[0] == '\r' || p[0] == '\n'):
+		return copy(p, pastedBreak), nil
+	}
+	return 1, nil
 }

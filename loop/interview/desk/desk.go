@@ -25,7 +25,8 @@ type Person interface {
 	Wait(doing string) (done func())
 	// Answer returns what they say next, or io.EOF.
 	Answer(ctx context.Context) (string, error)
-	// Confirm returns io.EOF if there is nobody to ask.
+	// Ask and Confirm return io.EOF if there is nobody to ask.
+	Ask(ctx context.Context, question string) (string, error)
 	Confirm(ctx context.Context, question string, usual bool) (bool, error)
 }
 
