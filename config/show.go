@@ -53,6 +53,24 @@ func (m Machine) Settings() []Setting {
 	return list
 }
 
+// Names lists the machine's settings that [Set] takes. A dot at the end stands for names of the owner's choice.
+func Names() []string { return namesIn(reflect.TypeFor[Machine](), "") }
+
+func namesIn(t reflect.Type, path string) (names []string) {
+	for field := range t.Fields() {
+		switch name := child(path, keyOf(field)); {
+		case keyOf(field) == "":
+		case field.Type.Kind() == reflect.Struct:
+			names = append(names, namesIn(field.Type, name)...)
+		case field.Type.Kind() == reflect.Map:
+			names = append(names, name+".")
+		default:
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Secrets returns the values that must never reach a log or GitHub, longest
 // first. Those under 8 bytes are left out: they would match ordinary text.
 func (m Machine) Secrets() []string {

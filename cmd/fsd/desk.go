@@ -31,7 +31,7 @@ func (a *app) atDesk(ctx context.Context, yes bool, do func(*desk.Desk) error) (
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(files.Root, files.Dirs[0])); err != nil && a.workingDir != "" && files.Dirs[0] != "docs" {
+	if _, err := os.Stat(a.workingDir); err != nil && a.workingDir != "" {
 		return fmt.Errorf("there is no folder %s; `fsd init --working-dir %[1]s` starts a project there", a.workingDir)
 	}
 	m, err := a.machine()

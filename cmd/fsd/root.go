@@ -29,18 +29,16 @@ func register(parent string, command func(*app) *cobra.Command) {
 	commands[parent] = append(commands[parent], command)
 }
 
-// alone is what fsd does with no command.
-var alone = func(_ *app, cmd *cobra.Command) error { return cmd.Help() }
-
 func newRoot() *cobra.Command {
 	a := &app{}
 	root := &cobra.Command{
 		Use:           "fsd",
 		Short:         "Turn PLAN.md into reviewed, tested changes",
+		Long:          "fsd turns PLAN.md into reviewed, tested changes. Run it with no command, and it offers the next step.",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return alone(a, cmd) },
+		RunE:          func(cmd *cobra.Command, _ []string) error { return a.menu(cmd) },
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.workingDir, "working-dir", "", "the `folder` that holds the plan (default docs, else the repository's root)")
@@ -82,9 +80,11 @@ func noArgs(cmd *cobra.Command, args []string) error {
 	if !cmd.HasSubCommands() {
 		return fmt.Errorf("%s takes no argument", cmd.Name())
 	}
-	cmd.SuggestionsMinimumDistance = 2
-	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		return fmt.Errorf("%q is not a command (did you mean %q?)", args[0], near[0])
+	for _, distance := range []int{1, 2} { // the nearest first
+		cmd.SuggestionsMinimumDistance = distance
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("%q is not a command (did you mean %q?)", args[0], near[0])
+		}
 	}
 	return fmt.Errorf("%q is not a command", args[0])
 }
