@@ -228,7 +228,7 @@ func (c *cycle) state(ctx context.Context, d Decision) (State, error) {
 	case Stopped:
 		s.Ledger.Halted = c.stopped
 	case Ask, Propose:
-		s.Ledger.Halted = d.Reason
+		s.Ledger.Halted, s.Unchanged = d.Reason, d.Action == Ask && !c.facts.Asked
 		if last, ok := c.last(0, reported); ok {
 			s.Question, s.QuestionID = last.Out.Report.question(), fmt.Sprint(last.ID)
 		}

@@ -156,7 +156,7 @@ func (e *Evidence) readChange(ctx context.Context, p Project, s State, g gate) e
 		touchesTests = touchesTests || isTest(c.Path) && before(c.Path) != nil
 	}
 	// A new unit-test would displace the project's usual commands.
-	if now := unitTest(ctx, p, s.Head); len(g.commands) > 0 && len(p.Settings.Test.Commands) == 0 &&
+	if now := unitTest(ctx, p, s.Head); len(g.commands) > 0 && len(p.Settings.Test.Commands) == 0 && (!g.runs("unit-test") || len(g.scripts) > 0) &&
 		!slices.Equal(now, unitTest(ctx, p, s.Footing)) && !slices.ContainsFunc(e.Protected, func(f string) bool { return path.Base(f) == "unit-test" }) {
 		e.Protected = append(e.Protected, "unit-test")
 	}

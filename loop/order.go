@@ -38,8 +38,8 @@ func (r *Runner) Order(ctx context.Context, p Project, path string, open []plan.
 		return nil, err
 	}
 	open = open[:min(len(open), orderWindow)]
-	last := new(Ordering)
-	if _, err := r.db.Get(ctx, p.ID, "order/"+path, last); err != nil {
+	last, err := r.LastOrder(ctx, p.ID, path)
+	if err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(open[:min(len(open), orderWindow/2)], func(t plan.Task) bool { return !last.Known[t.ID] }) {
@@ -65,6 +65,13 @@ func (r *Runner) Order(ctx context.Context, p Project, path string, open []plan.
 		o.read(reply.JSON, ids)
 	}
 	return o, r.db.Put(ctx, p.ID, "order/"+path, o)
+}
+
+// LastOrder returns the ordering that [Runner.Order] last gave for a plan. If there was none, it knows no task.
+func (r *Runner) LastOrder(ctx context.Context, project, path string) (*Ordering, error) {
+	last := new(Ordering)
+	_, err := r.db.Get(ctx, project, "order/"+path, last)
+	return last, err
 }
 
 func (o *Ordering) read(reply []byte, ids []string) {

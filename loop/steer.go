@@ -85,7 +85,7 @@ func (c *cycle) readMessages(ctx context.Context) (grew bool, err error) {
 		fb := asFeedback(m)
 		switch m.Kind {
 		case MessageStop:
-			grew, err = true, c.r.Stop(ctx, c.p, c.t, fb.ID, "it was stopped in the console")
+			grew, err = true, c.r.Stop(ctx, c.p, c.t, fb.ID, "a maintainer stopped it")
 		case MessageRetry:
 			grew, err = true, c.r.Renew(ctx, c.p, c.t, fb.ID)
 		case MessageSay:

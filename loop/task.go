@@ -93,6 +93,8 @@ type State struct {
 	Cause Cause
 	// Question is the text of an Ask or a Proposal, and QuestionID tells one from the next.
 	Question, QuestionID string
+	// Unchanged is set on an Ask that is no question: the developer changed nothing.
+	Unchanged bool
 	// Answers are the replies that are due to the task's Feedback.
 	Answers []Answer
 	// RedBase is set while the gate fails on Base itself.
@@ -102,6 +104,15 @@ type State struct {
 	Ledger  Ledger
 
 	history *history
+}
+
+// Failed returns the command that failed when the gate last ran on Head, if one did.
+func (s State) Failed() *Run {
+	step, ok := s.history.last(0, func(step Step) bool { return step.Out.Gate != nil && step.In.Purpose == TestHead })
+	if !ok || step.In.Head != s.Head {
+		return nil
+	}
+	return step.Out.Gate.Failed()
 }
 
 // An Answer is the developer's reply to one piece of feedback.

@@ -16,7 +16,10 @@ import (
 
 // A workTree is the user's own checkout. What agents wrote lands in it, so fsd
 // follows no symbolic link there: one could lead to a secret, or to .git/hooks.
-type workTree struct{ root string }
+type workTree struct {
+	root string
+	lock *os.File // for git commands to inherit, during a landing
+}
 
 func (w workTree) abs(name string) string { return filepath.Join(w.root, filepath.FromSlash(name)) }
 

@@ -27,6 +27,9 @@ func (w workTree) command(ctx context.Context, args ...string) *exec.Cmd {
 		name, _, _ := strings.Cut(v, "=")
 		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}, name)
 	}), "LC_ALL=C")
+	if w.lock != nil {
+		cmd.ExtraFiles = []*os.File{w.lock}
+	}
 	return cmd
 }
 

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	ownDir  = ".fsd"
-	logsDir = ownDir + "/logs"
+	ownDir   = ".fsd"
+	logsDir  = ownDir + "/logs"
+	goalsDir = ownDir + "/goals"
 )
 
 // A journal is one run's log: its news, and all that its agents and tests say.
@@ -30,14 +31,14 @@ type journal struct {
 
 func (p Place) newJournal(tell func(string)) *journal {
 	name := time.Now().UTC().Format("20060102-150405.000") + p.logSuffix()
-	return &journal{tree: workTree{p.Root}, file: path.Join(logsDir, name), tell: tell}
+	return &journal{tree: workTree{root: p.Root}, file: path.Join(logsDir, name), tell: tell}
 }
 
 func (p Place) logSuffix() string { return "-" + digest(p.Dirs[0])[:6] + ".log" }
 
 // Logs returns the paths of the project's logs, one for each run, oldest first.
 func (p Place) Logs() []string {
-	tree := workTree{p.Root}
+	tree := workTree{root: p.Root}
 	var logs []string
 	for _, name := range tree.list(logsDir) {
 		if name = path.Join(logsDir, name); strings.HasSuffix(name, p.logSuffix()) && tree.direct(name) == nil {
@@ -48,9 +49,8 @@ func (p Place) Logs() []string {
 	return logs
 }
 
-// say tells the user something.
-func (j *journal) say(format string, args ...any) {
-	text := loop.Plain(fmt.Sprintf(format, args...))
+func (j *journal) say(text string) {
+	text = loop.Plain(text)
 	j.write(text, "")
 	if j.tell != nil {
 		j.tell(text)

@@ -1,0 +1,286 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"fsd/loop"
+	"fsd/loop/plan"
+	"fsd/loop/store"
+)
+
+// A record is what is stored of a task that has been begun, beside its log of steps.
+type record struct {
+	Key      string
+	Plan, ID string // where it is now; a task that was reopened leaves its record behind, with no id
+
+	Offer    Offer  `json:",omitzero"` // the last thing put to a person
+	Agreed   bool   `json:",omitzero"` // a person approved its approach
+	Approved string `json:",omitzero"` // the head that a person approved
+	By       string `json:",omitzero"`
+
+	Commit string     `json:",omitzero"` // that it is landing as, or has landed as
+	Landed bool       `json:",omitzero"`
+	Card   store.Card `json:",omitzero"` // as it stood at landing
+}
+
+const recordPrefix = "task/"
+
+// A task is one box of the plan, and what this run knows of it.
+type task struct {
+	plan.Task
+	key    string
+	record *record // nil until it is begun
+	added  bool    // while this run was under way
+
+	state     loop.State
+	evidence  loop.Evidence // on the head named by judged
+	judged    string
+	touches   []string // the files that its work changes
+	resolving bool     // it has the turn to resolve conflicts
+	told      loop.Decision
+	dropped   string // the base and head with which it last left the line
+
+	// What one look finds.
+	note    string // where it stands with landing, if it is ready
+	blocked bool   // only the user can get it landed
+	offered bool   // it waits for an approval
+}
+
+func (t *task) begun() bool { return t.State == plan.Open && t.record != nil && !t.record.Landed }
+
+func (t *task) name() string { return loop.Line(t.Name(), 80) }
+
+func (r *run) save(ctx context.Context, rec *record) error {
+	r.records[rec.Key] = rec
+	return r.db.Put(ctx, r.ID(), recordPrefix+rec.Key, rec)
+}
+
+func (r *run) loadRecords(ctx context.Context) error {
+	notes, err := r.db.List(ctx, r.ID(), recordPrefix)
+	r.records = map[string]*record{}
+	for _, note := range notes {
+		rec := new(record)
+		if err := json.Unmarshal(note, rec); err != nil {
+			return err
+		}
+		r.records[rec.Key] = rec
+	}
+	return err
+}
+
+func (r *run) recordsByID() map[string]*record {
+	byID := map[string]*record{}
+	for _, rec := range r.records {
+		if rec.Plan == r.file && rec.ID != "" {
+			byID[rec.ID] = rec
+		}
+	}
+	return byID
+}
+
+// freeKey returns a key for a task that is yet to be begun, so that it inherits no earlier task's log.
+func (r *run) freeKey(id string) string {
+	key := id
+	for n := 2; r.records[key] != nil; n++ {
+		key = fmt.Sprint(id, ".", n)
+	}
+	return key
+}
+
+// readPlan brings the run's tasks up to date with the plan in the work tree.
+func (r *run) readPlan(ctx context.Context) error {
+	o, err := r.outline(r.file)
+	if err != nil || o == r.plan {
+		return err
+	}
+	// An editor may have saved only half of it, and a task that seems gone loses its running call.
+	for was := (*outline)(nil); o != was && r.misses(o); {
+		time.Sleep(100 * time.Millisecond)
+		was = o
+		if o, err = r.outline(r.file); err != nil {
+			return err
+		}
+	}
+	if len(o.Tasks) == 0 {
+		return noTasks(r.file)
+	}
+	if err := r.follow(ctx, o); err != nil {
+		return err
+	}
+	for _, note := range o.Notes {
+		r.sayOnce("%s", note)
+	}
+	r.plan = o
+	return r.cancelUnwanted(ctx)
+}
+
+func (r *run) misses(o *outline) bool {
+	return slices.ContainsFunc(r.tasks, func(t *task) bool {
+		return t.begun() && !slices.ContainsFunc(o.Tasks, func(now plan.Task) bool { return now.ID == t.ID })
+	})
+}
+
+// follow gives each task of a revised plan its key and its record, through rewording and reordering.
+func (r *run) follow(ctx context.Context, o *outline) error {
+	var before []plan.Task
+	if r.plan != nil {
+		before = r.plan.Tasks
+	} else if _, err := r.db.Get(ctx, r.ID(), "plan/"+r.file, &before); err != nil {
+		return err
+	}
+	byID, pairs := r.recordsByID(), plan.Match(before, o.Tasks)
+	tasks, claimed := make([]*task, len(o.Tasks)), map[*record]bool{}
+	for i, j := range pairs {
+		switch {
+		case j < 0:
+			tasks[i] = &task{added: r.plan != nil}
+		case r.plan != nil:
+			tasks[i] = r.tasks[j]
+		default:
+			tasks[i] = &task{record: byID[before[j].ID]}
+		}
+		tasks[i].Task, claimed[tasks[i].record] = o.Tasks[i], true
+	}
+	for _, t := range tasks {
+		if rec := byID[t.ID]; t.record == nil && !claimed[rec] {
+			t.record = rec // it was cut from the plan, and is back
+		}
+		if err := r.reconcile(ctx, t); err != nil {
+			return err
+		}
+	}
+	r.tasks = tasks
+	if slices.EqualFunc(before, o.Tasks, func(a, b plan.Task) bool { return a.ID == b.ID }) {
+		return nil
+	}
+	return r.db.Put(ctx, r.ID(), "plan/"+r.file, o.Tasks)
+}
+
+// reconcile squares a task's record with its box.
+func (r *run) reconcile(ctx context.Context, t *task) error {
+	if t.record == nil {
+		t.key = r.freeKey(t.ID)
+		return nil
+	}
+	rec, was := t.record, *t.record
+	t.key, rec.ID = rec.Key, t.ID
+	switch {
+	case rec.Commit != "" && !rec.Landed && t.State == plan.Done: // fsd died while it landed
+		return r.markLanded(ctx, t)
+	case !rec.Landed:
+		rec.Commit = ""
+	case t.State != plan.Open:
+	case rec.Card.Finished.After(r.began):
+		// More likely than a change of mind is an editor that saved what it had read before the tick.
+		t.State, r.again = plan.Done, true
+		if err := r.tree.edit(t.File, planEdit{Tick: t.ID}.apply); err != nil {
+			return err
+		}
+	default:
+		r.say("%s: its box is empty again, so it is reopened.", t.name())
+		rec.ID, t.record = "", nil
+		if err := r.reconcile(ctx, t); err != nil {
+			return err
+		}
+	}
+	if rec.ID == was.ID && rec.Commit == was.Commit {
+		return nil
+	}
+	return r.save(ctx, rec)
+}
+
+// cancelUnwanted ends the steps of tasks that were ticked, put off or taken out of the plan.
+func (r *run) cancelUnwanted(ctx context.Context) error {
+	active, err := r.db.ActiveSteps(ctx, r.ID())
+	for _, s := range active {
+		if r.records[s.Task] != nil && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.key == s.Task && t.begun() }) {
+			if err := r.runner.Forget(ctx, r.ID(), s.Task); err != nil {
+				return err
+			}
+		}
+	}
+	return err
+}
+
+func (r *run) markLanded(ctx context.Context, t *task) error {
+	t.record.Landed, t.resolving, t.State = true, false, plan.Done
+	if err := r.save(ctx, t.record); err != nil {
+		return err
+	}
+	if err := r.runner.Forget(ctx, r.ID(), t.key); err != nil {
+		return err
+	}
+	return r.db.DropBundles(ctx, r.ID(), t.key)
+}
+
+// addedSection is the heading for the tasks that fsd adds to a plan.
+const addedSection = "Added by fsd"
+
+// addTasks adds tasks to the plan in the work tree. They are fsd's own words, so the next landing commits them.
+func (r *run) addTasks(ctx context.Context, tasks ...plan.Task) error {
+	var ours []plan.Task
+	key := "added/" + r.file
+	if _, err := r.db.Get(ctx, r.ID(), key, &ours); err != nil {
+		return err
+	}
+	var added []plan.Task
+	err := r.tree.edit(r.file, func(src []byte) ([]byte, error) {
+		out, err := plan.Add(src, addedSection, tasks...)
+		if err != nil {
+			return nil, err
+		}
+		after, err := plan.Parse(out)
+		if err != nil {
+			return nil, err
+		}
+		added = lacking(src, after.Tasks)
+		return out, nil
+	})
+	if err != nil {
+		return fmt.Errorf("add to %s: %w", r.file, err)
+	}
+	for _, t := range added {
+		r.say("Added a task: %s", loop.Line(t.Title, 200))
+		ours = append(ours, plan.Task{ID: t.ID, Title: t.Markdown, Body: t.Body})
+	}
+	r.again = true
+	return r.db.Put(ctx, r.ID(), key, ours)
+}
+
+// lacking returns those of tasks that a plan file does not hold.
+func lacking(src []byte, tasks []plan.Task) []plan.Task {
+	if len(tasks) == 0 {
+		return nil
+	}
+	held := map[string]bool{}
+	if p, err := plan.Parse(src); err == nil {
+		for _, t := range p.Tasks {
+			held[t.ID] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(tasks), func(t plan.Task) bool { return held[t.ID] })
+}
+
+// A planEdit is what a landing does to one file of the plan. It is safe to repeat.
+type planEdit struct {
+	Tick string
+	Add  []plan.Task `json:",omitzero"` // where they are missing
+}
+
+func (e planEdit) apply(src []byte) ([]byte, error) {
+	if src == nil {
+		return nil, nil
+	}
+	if added, err := plan.Add(src, addedSection, lacking(src, e.Add)...); err == nil {
+		src = added
+	}
+	// An older version of the plan need not be readable, and then it has no box to tick.
+	if ticked, err := plan.Tick(src, e.Tick); err == nil {
+		src = ticked
+	}
+	return src, nil
+}
