@@ -164,3 +164,8 @@ func (r *Runner) homeOf(project, task string) string {
 func (r *Runner) CacheOf(project string) string {
 	return filepath.Join(r.dir, "caches", digest(project))
 }
+
+// Tools starts or calls one of the machine's MCP servers, as an agent would, and lists its tools.
+func (r *Runner) Tools(ctx context.Context, server string) ([]agent.Tool, error) {
+	return r.Team().Tools(ctx, r.sandbox, server)
+}
