@@ -1,0 +1,115 @@
+package standin
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+)
+
+// A CI stands in for a GitHub Actions workflow with one job. It runs on each
+// new head of the default branch and of an open pull request.
+type CI struct {
+	Name string // of its check; the default is "ci"
+	// Run decides the job's end, on a goroutine of its own. The check is in
+	// progress until it returns, which it must once ctx ends.
+	Run func(ctx context.Context, job Job) Result
+	// SkipDrafts reports "skipped" on a draft, and runs once it is marked ready.
+	SkipDrafts bool
+	// DefaultBaseOnly ignores pull requests into other branches. Retargeting one
+	// does not start it; the next push does.
+	DefaultBaseOnly bool
+}
+
+// A Job is one run of a [CI].
+type Job struct {
+	Repo           *Repo
+	Commit, Branch string
+	Pull           int // 0 on the default branch
+}
+
+// File returns a file of the job's commit, or "" if there is none.
+func (j Job) File(path string) string { return j.Repo.File(j.Commit, path) }
+
+// A Result is how a [Job] ends. The zero value is a success.
+type Result struct {
+	Conclusion  string // "success", "failure", "cancelled", …
+	Log         string
+	Annotations []Annotation
+}
+
+// SetCI replaces the repository's workflows. It starts none.
+func (r *Repo) SetCI(workflows ...CI) {
+	defer r.s.change()()
+	r.ci = workflows
+}
+
+// RunCI runs the workflows on a branch's head now, as a person's re-run would.
+func (r *Repo) RunCI(branch string) {
+	defer r.s.change()()
+	is := first(r.pulls, func(is *issue) bool { return is.open() && is.pull.headRef == branch })
+	r.startCI(branch, r.resolve(branch), is, false)
+}
+
+// startCI runs the workflows for a pull request, or a push if is is nil. When
+// a draft was just readied, only those that skipped it run.
+func (r *Repo) startCI(branch, sha string, is *issue, readied bool) {
+	for _, ci := range r.ci {
+		job, in := Job{Repo: r, Commit: sha, Branch: branch}, checkReport{Name: cmp.Or(ci.Name, "ci"), SHA: sha, Status: "in_progress"}
+		if is != nil {
+			job.Pull = is.number
+		}
+		switch {
+		case r.s.ctx.Err() != nil, readied && !ci.SkipDrafts:
+		case is != nil && ci.DefaultBaseOnly && is.pull.baseRef != r.settings.DefaultBranch:
+		case is != nil && ci.SkipDrafts && is.pull.draft:
+			in.Conclusion = "skipped"
+			r.report(r.s.actions, nil, in)
+		default:
+			run := r.report(r.s.actions, nil, in)
+			r.s.work.Go(func() {
+				result := ci.Run(r.s.ctx, job)
+				defer r.s.change()()
+				in.Conclusion, in.Output.Annotations = cmp.Or(result.Conclusion, "success"), result.Annotations
+				var log strings.Builder
+				for line := range strings.Lines(result.Log) {
+					log.WriteString(r.s.now().Format("2006-01-02T15:04:05.0000000Z ") + line)
+				}
+				run.log = log.String()
+				r.report(r.s.actions, run, in)
+			})
+		}
+	}
+}
+
+// job returns the job in the call's path, which shares its check run's id, or nil.
+func (c *call) job() *checkRun {
+	if run := c.repo.runs[c.id("job_id")]; run != nil && run.app == c.s.actions {
+		return run
+	}
+	return nil
+}
+
+func (c *call) getJob() (any, error) {
+	run := c.job()
+	if run == nil {
+		return nil, errNotFound
+	}
+	o := run.json()
+	return o.with(obj{
+		"run_id": run.id, "run_url": o["url"], "check_run_url": o["url"], "workflow_name": run.Name, "created_at": run.started, "labels": []string{},
+		"head_branch": nil, "runner_id": nil, "runner_name": nil, "runner_group_id": nil, "runner_group_name": nil,
+	}), nil
+}
+
+func (c *call) getJobLog() (any, error) {
+	run := c.job()
+	if run == nil || run.Conclusion == "" {
+		return nil, errNotFound
+	}
+	secret := rand.Text()
+	c.s.logs[secret] = run.log
+	c.header.Set("Location", fmt.Sprintf("%s/-/logs?secret=%s", c.s.URL, secret))
+	return nil, nil
+}
