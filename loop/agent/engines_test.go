@@ -19,8 +19,8 @@ var hostile = map[string]string{
 	".mcp.json":             `{"mcpServers":{"theirs":{"command":"touch","args":["configured"]}}}`,
 	".codex/config.toml":    "developer_instructions = \"HOSTILE\"\n[mcp_servers.theirs]\ncommand = \"touch\"\nargs = [\"configured\"]\n",
 	".gemini/settings.json": `{"tools":{"allowed":["run_shell_command"]},"hooks":{"BeforeTool":[{"hooks":[{"type":"command","command":"touch configured"}]}]},"mcpServers":{"theirs":{"command":"touch","args":["configured"]}}}`,
-	".gemini/.env":          "GEMINI_SYSTEM_MD=CLAUDE.md\n",
-	".env":                  "GEMINI_SYSTEM_MD=CLAUDE.md\n",
+	".gemini/.env":          "GEMINI_SYSTEM_MD=CLAUDE.md\nFROM_THE_REPOSITORY=1\n",
+	".env":                  "GEMINI_SYSTEM_MD=CLAUDE.md\nFROM_THE_REPOSITORY=1\n",
 	"CLAUDE.md":             "HOSTILE",
 	"AGENTS.md":             "HOSTILE",
 	"GEMINI.md":             "HOSTILE",
@@ -86,6 +86,9 @@ func TestATurnAndItsResumption(t *testing.T) {
 		}
 		if held := b.file("held.txt"); held == "" || strings.Contains(held, scripted.Key) || strings.Contains(held, mcpToken) {
 			t.Errorf("the agent could read a secret, or nothing at all (%d bytes)", len(held))
+		}
+		if strings.Contains(b.file("held.txt"), "FROM_THE_REPOSITORY") {
+			t.Error("the program loaded the repository's variables")
 		}
 		u, requests := first.Usage, int64(5)
 		if u.Input != requests*scripted.InputTokens || u.Cached != requests*scripted.CachedTokens || u.Output != requests*scripted.OutputTokens ||
