@@ -182,6 +182,11 @@ func (b *builder) schema(v any) *openapi3.SchemaRef {
 	}
 	for _, part := range as[[]any](o["allOf"]) {
 		s.AllOf = append(s.AllOf, b.schema(part))
+		// The REST description has an installation's account be a user and an
+		// enterprise at once. That of the webhooks has it right.
+		if as[map[string]any](part)["$ref"] == "#/components/schemas/enterprise" {
+			s.AnyOf, s.AllOf = s.AllOf, nil
+		}
 	}
 	return s.NewRef()
 }
