@@ -50,7 +50,9 @@ func (l *landingLock) perform(ctx context.Context, w workTree, c landing) error 
 		return err
 	}
 	w.lock = l.file
-	if err := w.checkOut(ctx, c.From, c.Files); err != nil {
+	if err := w.checkOut(ctx, c.From, c.Files); isLocked(err) {
+		return errors.Join(err, os.Remove(l.path(landingFile)))
+	} else if err != nil {
 		return err // a full disk may have left it half done, so recovery has the last word
 	}
 	if err := w.move(ctx, c); err != nil {

@@ -92,14 +92,13 @@ func (r *run) merge(ctx context.Context, t *task, tree string) error {
 	if err := r.save(ctx, rec); err != nil {
 		return err
 	}
-	r.keepProposals(t)
-
 	ctx = context.WithoutCancel(ctx)
 	if err := r.lock.perform(ctx, r.tree, l); err != nil {
 		return err
 	}
 	r.landed, r.again = r.landed+1, true
 	r.say("%s: %s (%s).", t.name(), strings.TrimPrefix(rec.Card.Reason, "it "), took(rec.Card))
+	r.keepProposals(t)
 	if err := r.markLanded(ctx, t); err != nil {
 		return err
 	}
