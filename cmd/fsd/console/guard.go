@@ -36,8 +36,9 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			http.Error(w, "The console does not answer to this host name.", http.StatusForbidden)
 		case foreign(r):
 			http.Error(w, "The console takes no requests from other sites.", http.StatusForbidden)
-		case r.Method == http.MethodGet && s.isToken(r.URL.Query().Get("token")):
-			http.SetCookie(w, &http.Cookie{Name: cookieName, Value: s.opts.Token, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
+		case r.Method == http.MethodGet && s.opens(r.URL.Query().Get("token")):
+			// A strict cookie would be held back after a link on another site, such as a web terminal.
+			http.SetCookie(w, &http.Cookie{Name: cookieName, Value: s.opts.Token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
 			http.Redirect(w, r, "/", http.StatusSeeOther)
 		case cookie != nil && s.isToken(cookie.Value), s.isToken(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")):
 			r.Body = http.MaxBytesReader(w, r.Body, maxForm)
@@ -50,6 +51,12 @@ func (s *Server) guard(next http.Handler) http.Handler {
 
 func (s *Server) isToken(given string) bool {
 	return subtle.ConstantTimeCompare([]byte(given), []byte(s.opts.Token)) == 1
+}
+
+// opens reports whether a link's token is the server's own, or one that was good until now.
+func (s *Server) opens(given string) bool {
+	_, unused := s.tickets.LoadAndDelete(given)
+	return unused || s.isToken(given)
 }
 
 // knownHost refuses names that someone else could point at this machine. An

@@ -37,7 +37,7 @@ type Options struct {
 	// Token opens the console. Empty means a new, random one.
 	Token   string
 	Drivers []Driver
-	// Machine reads the machine's settings afresh.
+	// Machine reads the machine's settings afresh. It must be set.
 	Machine func() (config.Machine, error)
 	// AddFolder, if set, lets people add a local folder. For a folder that it
 	// has opened before, it returns the same driver.
@@ -57,9 +57,12 @@ type Server struct {
 	open    context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	tickets sync.Map // the tokens that work once
 
 	mu      sync.Mutex
 	drivers []Driver
+	probes  map[string]probe
+	changed chan struct{} // closed when something changes that no store holds
 }
 
 // Start serves the console until ctx ends or [Server.Close] is called.
@@ -80,7 +83,10 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 		host = "127.0.0.1"
 	}
 
-	s := &Server{opts: o, host: net.JoinHostPort(host, fmt.Sprint(bound.Port)), drivers: slices.Clone(o.Drivers)}
+	s := &Server{
+		opts: o, host: net.JoinHostPort(host, fmt.Sprint(bound.Port)),
+		drivers: slices.Clone(o.Drivers), probes: map[string]probe{}, changed: make(chan struct{}),
+	}
 	s.open, s.stop = context.WithCancel(ctx)
 	s.http = &http.Server{
 		Handler:           s.guard(s.routes()),
@@ -99,12 +105,48 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 }
 
 // URL returns the link that opens the console. It holds the token.
-func (s *Server) URL() string { return "http://" + s.host + "/?token=" + url.QueryEscape(s.opts.Token) }
+func (s *Server) URL() string { return s.link(s.opts.Token) }
+
+// OnceURL returns a link that works once. It is for a browser's command line, which other users can read.
+func (s *Server) OnceURL() string {
+	ticket := rand.Text()
+	s.tickets.Store(ticket, true)
+	return s.link(ticket)
+}
+
+func (s *Server) link(token string) string {
+	return "http://" + s.host + "/?token=" + url.QueryEscape(token)
+}
 
 // Close stops the server, and ends the chats that it is running.
 func (s *Server) Close() error {
-	s.stop()
+	s.change(s.stop)
 	err := s.http.Close()
 	s.running.Wait()
 	return err
+}
+
+// change runs f under the server's lock, and wakes the open pages.
+func (s *Server) change(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// background runs work that outlasts its request, unless the server has closed.
+func (s *Server) background(work func(context.Context)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open.Err() == nil {
+		s.running.Go(func() { work(s.open) })
+	}
+}
+
+// allDrivers returns the drivers, which only ever grow in number.
+func (s *Server) allDrivers() []Driver {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clip(s.drivers)
 }
