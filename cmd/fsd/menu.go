@@ -44,7 +44,7 @@ func (a *app) menu(cmd *cobra.Command) error {
 		} else if err != nil {
 			return err
 		}
-		if err := a.take(cmd, steps[i]); err != nil {
+		if err := take(cmd, steps[i]); err != nil {
 			return err
 		}
 	}
@@ -76,7 +76,7 @@ func (a *app) commandLine(s desk.Step) string {
 }
 
 // take runs a step with the flags that fsd was given, and none left over from an earlier step.
-func (a *app) take(menu *cobra.Command, s desk.Step) error {
+func take(menu *cobra.Command, s desk.Step) error {
 	root := newRoot()
 	root.SetArgs(append(s.Args, os.Args[1:]...))
 	return root.ExecuteContext(menu.Context())

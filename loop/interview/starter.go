@@ -2,6 +2,7 @@ package interview
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -31,10 +32,10 @@ func Brief(wish string) string {
 
 // Blank reports whether a brief says nothing that the empty [Brief] doesn't.
 func Blank(brief string) bool {
-	empty := Brief("")
+	empty := strings.Split(Brief(""), "\n")
 	for line := range strings.Lines(brief) {
 		// Text typed between a comment's marks is the owner's too.
-		if line = strings.TrimSpace(line); !strings.Contains(empty, line) {
+		if !slices.Contains(empty, strings.TrimSpace(line)) {
 			return false
 		}
 	}

@@ -44,6 +44,7 @@ var readings = []struct{ name, src, want, note string }{
 	{"a label right below a task", "- [ ] a\n**Acceptance criteria:**\n- [ ] b", "1 open a; 3 criterion b", ""},
 	{"a label inside a task", "- [x] a\n  **Acceptance criteria:**\n  - [ ] b\n- [ ] c", "1 done a; 4 open c; 3 criterion b", ""},
 	{"near misses", "-[ ] a\n\n• [ ] b\n\n    - [ ] c\n\n- **[ ] d**", "", "lines 1, 3, 5, 7 is not in a Markdown list"},
+	{"a pasted colour code", "- [ ] a\n\x1b[32m- [ ] b\x1b[0m\n- [ ] c", "1 open a; 3 open c", "line 2 is not"},
 	{"an unclosed fence", "- [ ] a\n\n```\n- [ ] b\n", "1 open a", "line 4 is not"},
 	{"an unclosed comment", "- [ ] a\n\n<!--\n- [ ] b\n", "1 open a", "line 4 is not"},
 	{"a checkpoint", "- [ ] a\n@STOP\n- [ ] b\n- [ ] @STOP here", "1 open a; 3 open b", "1 task is waiting below the @STOP on line 2"},

@@ -31,8 +31,9 @@ func (r *reader) findStop(from, to int) {
 	}
 }
 
-// stray matches a line that starts as a task does, or nearly. \x60 is a backtick.
-var stray = regexp.MustCompile(`^(?:(?:[-*+•–—·]|\d+[.)])?[\s*_~\x60\\]*\[[ xX]?\\?\][*_~\x60]*|[☐☑])\s+\S`)
+// stray matches a line that starts as a task does, or nearly, as after a
+// colour code pasted from a terminal. \x60 is a backtick.
+var stray = regexp.MustCompile(`^(?:\x1b\[[\d;]*m)*(?:(?:[-*+•–—·]|\d+[.)])?[\s*_~\x60\\]*\[[ xX]?\\?\][*_~\x60]*|[☐☑])\s+\S`)
 
 func (r *reader) findStrays(lines []span) {
 	for _, line := range lines {

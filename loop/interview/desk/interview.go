@@ -40,6 +40,7 @@ func (d *Desk) Interview(ctx context.Context, more bool) error {
 		d.Person.Say("The interview is complete. Next: `fsd create-plan`, or `fsd interview --more` for more questions.")
 		return nil
 	case !complete:
+		d.noteUnseen(ctx, d.Person)
 		if answered > 0 {
 			d.Person.Say("Going on after %s.", loop.Count(answered, "answer"))
 		}

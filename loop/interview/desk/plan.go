@@ -52,6 +52,7 @@ func (d *Desk) writePlan(ctx context.Context, m interview.Material, deep bool) e
 	if err := d.checkPlan(m); err != nil {
 		return err
 	}
+	d.noteUnseen(ctx, d.Person)
 	reply, err := d.ask(ctx, planKey, "Writing the plan", interview.Plan(m))
 	if err != nil {
 		return err
@@ -115,11 +116,11 @@ func (d *Desk) deepen(ctx context.Context, m interview.Material, draft interview
 
 // adopt offers a draft as the plan and, if it is taken, adds its notes and says what it needs.
 func (d *Desk) adopt(ctx context.Context, draft interview.Draft, revise func(old string) (string, error)) (bool, error) {
-	if missing := draft.Missing(); len(missing) > 0 && !d.Image {
-		d.Person.Say("The plan needs what is not installed here: %s. Install that before `fsd dev`, or ask `fsd plan` for another toolchain.", strings.Join(missing, ", "))
-	}
 	if taken, err := d.offer(ctx, interview.PlanFile, revise); !taken || err != nil {
 		return false, err
+	}
+	if missing := draft.Missing(); len(missing) > 0 && !d.Image {
+		d.Person.Say("The plan needs what is not installed here: %s. Install that before `fsd dev`, or ask `fsd plan` for another toolchain.", strings.Join(missing, ", "))
 	}
 	old, err := d.Read(loop.NotesFile)
 	if notes := interview.AddNotes(old, draft.Notes); err == nil && notes != old {

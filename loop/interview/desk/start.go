@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -100,48 +99,4 @@ func (f Files) usualTest(m interview.Material) []string {
 		data, _ := os.ReadFile(filepath.Join(f.Root, file)) // nil if there is none
 		return data
 	}).Test
-}
-
-// firstCommit commits only the given files: the folder may hold anything.
-func (f Files) firstCommit(ctx context.Context, p Person, yes bool, files ...string) error {
-	question := "Make the first commit, of these two files?"
-	if _, err := os.Lstat(filepath.Join(f.Root, ".git")); err != nil {
-		question = "Run `git init` here, and commit these two files?"
-	} else if _, err := f.git(ctx, "rev-parse", "--verify", "HEAD"); err == nil {
-		return nil
-	}
-	if !yes {
-		if agreed, err := p.Confirm(ctx, question, true); err != nil && !errors.Is(err, io.EOF) {
-			return err
-		} else if !agreed {
-			p.Say("`fsd dev` will need a git repository with a commit; `fsd init --yes` makes one.")
-			return nil
-		}
-	}
-	if _, err := f.git(ctx, "init", "-q"); err != nil {
-		return err
-	}
-	commit := append([]string{"commit", "-q", "-m", "Start the project", "--"}, files...)
-	if _, err := f.git(ctx, "var", "GIT_COMMITTER_IDENT"); err != nil {
-		commit = append([]string{"-c", "user.name=fsd", "-c", "user.email=fsd@localhost"}, commit...)
-	}
-	for _, args := range [][]string{append([]string{"add", "--"}, files...), commit} {
-		if _, err := f.git(ctx, args...); err != nil {
-			return err
-		}
-	}
-	p.Say("Made the first commit.")
-	rest, err := f.git(ctx, "status", "--porcelain")
-	if rest != "" {
-		p.Say("The other files here are not committed. Agents work on commits, so commit what they should see.")
-	}
-	return err
-}
-
-func (f Files) git(ctx context.Context, args ...string) (string, error) {
-	out, err := exec.CommandContext(ctx, "git", append([]string{"-C", f.Root, "--literal-pathspecs"}, args...)...).CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("git failed (%w): %s", err, loop.Line(string(out), 500))
-	}
-	return string(out), nil
 }
