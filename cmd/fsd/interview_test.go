@@ -13,7 +13,7 @@ import (
 
 // The real programs must accept the interview's schemas, and go on with its conversation.
 func TestPlanningOnRealEngines(t *testing.T) {
-	for _, kind := range scripted.Kinds {
+	for _, kind := range []string{"claude", "codex", "api"} {
 		t.Run(kind, func(t *testing.T) {
 			answer := func(result string) scripted.Script { return scripted.Steps(scripted.Answer(result)) }
 			model := scripted.Start(t, answer(`{"questions":[{"persona":"DBA","question":"Which database?"}]}`).
