@@ -1,7 +1,9 @@
 package github_test
 
 import (
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -128,6 +130,12 @@ func TestGitTakesTheAppsToken(t *testing.T) {
 	}
 	push := func(args ...string) error { return errOf(w.git(dir, append([]string{"push"}, args...)...)) }
 
+	// Enough for git to send a first push in chunks, and for it to be kept as a pack.
+	for i := range 120 {
+		noise := make([]byte, 10<<10)
+		rand.Read(noise)
+		w.ok(os.WriteFile(filepath.Join(dir, fmt.Sprint("noise", i)), noise, 0o644))
+	}
 	commit("b.txt")
 	w.ok(push("origin", "HEAD:refs/heads/fsd/work"))
 	must(w.repo.CreatePull(w.ctx, github.NewPull{Title: "Work", Head: "fsd/work", Base: "main"}))
@@ -150,6 +158,13 @@ func TestGitTakesTheAppsToken(t *testing.T) {
 
 	copied := must(w.hub.ImportRepo("acme/copy", dir))
 	w.equal([]any{copied.File("main", "c.txt"), len(copied.Log("main"))}, []any{"c.txt", 4})
+	shallow := t.TempDir()
+	must(w.git(shallow, "clone", "--depth=1", copied.CloneURL(), "."))
+	must(w.git(shallow, "switch", "-c", "trunk"))
+	cut := must(w.hub.ImportRepo("acme/cut", shallow))
+	must(w.git(t.TempDir(), "clone", cut.CloneURL(), "."))
+	w.equal([]any{cut.Branches(), len(cut.Log("trunk"))}, []any{[]string{"trunk"}, 1})
+	w.refused(errOf(w.hub.ImportRepo("acme/none", t.TempDir())), nil, "must be a git repository")
 }
 
 func TestManifestFlow(t *testing.T) {

@@ -21,7 +21,7 @@ func TestNoWindowHoldsMoreThanTheLimit(t *testing.T) {
 			if wait := must(p.Take(t.Context(), "k", limit, time.Minute, keep)); wait > 0 {
 				time.Sleep(wait - 1)
 				equal(t, "wait, just before", must(p.Take(t.Context(), "k", limit, time.Minute, keep)), 1)
-				time.Sleep(1)
+				time.Sleep(time.Nanosecond)
 				equal(t, "wait, on time", must(p.Take(t.Context(), "k", limit, time.Minute, keep)), 0)
 			}
 			taken = append(taken, time.Now())

@@ -145,3 +145,13 @@ func TestChecksAndTheirLogs(t *testing.T) {
 	w.equal(states, []string{"fsd/test passed", "ci failed", "deploy pending"})
 	w.equal(must(w.repo.FailureLog(w.ctx, checks[1])), "b.txt:1: failure: Bad.\n\nread oops")
 }
+
+func TestAForksBranchIsNotOurs(t *testing.T) {
+	w := newWorld(t)
+	n := w.oscar.OpenForkPull("work", "Mine", "", standin.Files{"b.txt": "theirs\n"})
+	ours := w.propose("work", "", standin.Files{"b.txt": "ours\n"})
+	theirs := must(w.repo.Pull(w.ctx, n))
+	w.equal([]any{theirs.HeadRef, theirs.HeadRepo == w.site.ID, w.site.File(theirs.Head, "b.txt")}, []any{"work", false, "theirs\n"})
+	found := must(w.repo.Pulls(w.ctx, github.PullFilter{Head: "work"}))
+	w.equal([]int{len(found), found[0].Number}, []int{1, ours.Number})
+}

@@ -137,6 +137,24 @@ func (a Actor) OpenPull(head, base, title, body string) int {
 	return field[int](a.do("POST", obj{"head": head, "base": base, "title": title, "body": body}, "/pulls"), "number")
 }
 
+// OpenForkPull opens a pull request into the default branch from the user's
+// fork, whose branch head has one commit that changes files and never moves.
+// The fork itself cannot be reached.
+func (a Actor) OpenForkPull(head, title, body string, files Files) (n int) {
+	a.act("open a pull request from a fork", func(who identity) error {
+		r := a.repo
+		sha, err := r.commitFiles(a.user, r.resolve(""), title, files)
+		if err := cmp.Or(who.may(r, true, "pull_requests", Read), pick[error](r.resolve("") == "", errEmpty, err)); err != nil {
+			return err
+		}
+		fork := &Repo{ID: r.s.newID(), s: r.s, owner: a.user, name: r.name, settings: r.settings}
+		is, err := r.openPull(a.user, title, body, pull{fork: fork, headRef: head, head: sha, baseRef: r.settings.DefaultBranch})
+		n = is.number
+		return err
+	})
+	return n
+}
+
 // Retarget changes a pull request's base.
 func (a Actor) Retarget(n int, base string) { a.do("PATCH", obj{"base": base}, "/pulls/%d", n) }
 

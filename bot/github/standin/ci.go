@@ -48,7 +48,7 @@ func (r *Repo) SetCI(workflows ...CI) {
 // RunCI runs the workflows on a branch's head now, as a person's re-run would.
 func (r *Repo) RunCI(branch string) {
 	defer r.s.change()()
-	is := first(r.pulls, func(is *issue) bool { return is.open() && is.pull.headRef == branch })
+	is := first(r.pulls, func(is *issue) bool { return is.open() && is.pull.from(branch) })
 	r.startCI(branch, r.resolve(branch), is, false)
 }
 

@@ -83,7 +83,7 @@ func (is *issue) merge(who identity, in mergeRequest, fromQueue bool) error {
 		return refuse(405, "Base branch was modified. Review and try the merge again.")
 	}
 	is.finish(who.user, sha)
-	if err := r.move(who.user, heads+baseRef, sha); err != nil || !r.settings.DeleteOnMerge || r.objection(who, heads+p.headRef, "") != "" {
+	if err := r.move(who.user, heads+baseRef, sha); err != nil || !r.settings.DeleteOnMerge || p.fork != nil || r.objection(who, heads+p.headRef, "") != "" {
 		return err
 	}
 	// Only when GitHub deletes the branch itself do those stacked on it survive.
@@ -114,7 +114,7 @@ func (is *issue) mergeCommit(by *user, in mergeRequest) (string, error) {
 	}
 	commits := where(r.between(base, head), func(c *object.Commit) bool { return !isMerge(c) })
 	author, parents := by, []string{base, head}
-	title, message := fmt.Sprintf("Merge pull request #%d from %s/%s", is.number, r.owner.login, is.pull.headRef), is.title
+	title, message := fmt.Sprintf("Merge pull request #%d from %s/%s", is.number, cmp.Or(is.pull.fork, r).owner.login, is.pull.headRef), is.title
 	switch in.Method {
 	case "rebase":
 		return r.rebase(by, base, commits)
@@ -225,6 +225,8 @@ func (c *call) updateBranch() (any, error) {
 	switch err := cmp.Or(c.decode(&in), err); {
 	case err != nil:
 		return nil, err
+	case p.fork != nil:
+		return nil, refuse(403, "The head branch is in a fork.")
 	case in.Head != "" && in.Head != head:
 		return nil, refuse(422, "expected head sha didn't match current head ref.")
 	case !c.issue.open() || r.contains(head, base):

@@ -12,6 +12,7 @@ import (
 type pull struct {
 	headRef, baseRef string
 	head, base       string // they follow the branches while it is open
+	fork             *Repo  // that has headRef, if another does; only its id and name are real
 	draft            bool
 	mergeCommit      string // empty until it is merged
 	queued           int64  // its place in the merge queue, or 0
@@ -19,6 +20,9 @@ type pull struct {
 	reviews          []*review
 	comments         []*comment
 }
+
+// from reports whether the pull request comes from this repository's branch.
+func (p *pull) from(branch string) bool { return p.fork == nil && p.headRef == branch }
 
 func (is *issue) pullAPI() string { return fmt.Sprintf("%s/pulls/%d", is.repo.api(), is.number) }
 func (is *issue) merged() bool    { return is.pull.mergeCommit != "" }
@@ -32,7 +36,7 @@ func (r *Repo) mayPropose(headRef, baseRef string) error {
 		return invalid("head", "The branch %s does not exist", headRef)
 	case base == "":
 		return invalid("base", "The branch %s does not exist", baseRef)
-	case slices.ContainsFunc(r.pulls, func(is *issue) bool { return is.open() && is.pull.headRef == headRef && is.pull.baseRef == baseRef }):
+	case slices.ContainsFunc(r.pulls, func(is *issue) bool { return is.open() && is.pull.from(headRef) && is.pull.baseRef == baseRef }):
 		return invalid("head", "A pull request already exists for %s:%s.", r.owner.login, headRef)
 	case r.contains(base, head):
 		return invalid("head", "No commits between %s and %s", baseRef, headRef)
@@ -46,6 +50,9 @@ func (is *issue) mayReopen() error {
 	r, p := is.repo, is.pull
 	if is.merged() {
 		return invalid("state", "state cannot be changed. The pull request has been merged.")
+	}
+	if p.fork != nil {
+		return pick(r.refs[heads+p.baseRef] == "", invalid("base", "The branch %s does not exist", p.baseRef), nil)
 	}
 	if head := r.refs[heads+p.headRef]; head != "" && !r.contains(head, p.head) {
 		return invalid("state", "state cannot be changed. The %s branch was force-pushed or recreated.", p.headRef)
@@ -67,12 +74,17 @@ func (c *call) createPull() (any, error) {
 	if in.Draft && r.settings.NoDrafts {
 		return nil, errNoDrafts
 	}
-	c.issue = r.newIssue(c.user, in.Title, in.Body, &pull{headRef: in.Head, baseRef: in.Base, draft: in.Draft, results: map[string]obj{}})
-	r.pulls = append(r.pulls, c.issue)
-	if err := c.issue.begin(c.user, "opened"); err != nil {
+	if c.issue, err = r.openPull(c.user, in.Title, in.Body, pull{headRef: in.Head, baseRef: in.Base, draft: in.Draft}); err != nil {
 		return nil, err
 	}
 	return c.fullPull()
+}
+
+func (r *Repo) openPull(by *user, title, body string, p pull) (*issue, error) {
+	p.results = map[string]obj{}
+	is := r.newIssue(by, title, body, &p)
+	r.pulls = append(r.pulls, is)
+	return is, is.begin(by, "opened")
 }
 
 var errNoDrafts = refuse(422, "Draft pull requests are not supported in this repository.")
@@ -84,7 +96,7 @@ func (is *issue) begin(by *user, action string) error {
 	if action == "synchronize" {
 		more = obj{"before": p.head, "after": r.refs[heads+p.headRef]}
 	}
-	p.head, p.base, p.queued = r.refs[heads+p.headRef], r.refs[heads+p.baseRef], 0
+	p.head, p.base, p.queued = pick(p.fork == nil, r.refs[heads+p.headRef], p.head), r.refs[heads+p.baseRef], 0
 	is.changed(by, action, more)
 	r.startCI(p.headRef, p.head, is, false)
 	return r.setRef(fmt.Sprintf("refs/pull/%d/head", is.number), p.head)
@@ -94,9 +106,9 @@ func (is *issue) begin(by *user, action string) error {
 func (is *issue) follow(by *user, branch, sha string) error {
 	r, p := is.repo, is.pull
 	switch {
-	case !is.open() || branch != p.headRef && branch != p.baseRef:
+	case !is.open() || !p.from(branch) && branch != p.baseRef:
 	case sha == "":
-		is.record(by, pick(branch == p.headRef, "head_ref_deleted", "base_ref_deleted"), nil)
+		is.record(by, pick(p.from(branch), "head_ref_deleted", "base_ref_deleted"), nil)
 		is.close(by, "", "")
 	case branch == p.baseRef && r.contains(sha, p.head):
 		is.finish(by, sha)
@@ -141,11 +153,11 @@ func (is *issue) setDraft(by *user, draft bool) {
 // pullJSON is a pull request as lists give it.
 func (is *issue) pullJSON() obj {
 	r, p, api, web := is.repo, is.pull, is.pullAPI(), is.web()
-	end := func(ref, sha string) obj {
+	end := func(r *Repo, ref, sha string) obj {
 		return obj{"label": r.owner.login + ":" + ref, "ref": ref, "sha": sha, "user": r.owner.json(), "repo": r.json()}
 	}
 	o := is.sharedJSON().with(obj{
-		"head": end(p.headRef, p.head), "base": end(p.baseRef, p.base), "draft": p.draft,
+		"head": end(cmp.Or(p.fork, r), p.headRef, p.head), "base": end(r, p.baseRef, p.base), "draft": p.draft,
 		"merged_at": is.mergedAt(), "merge_commit_sha": orNull(p.mergeCommit),
 		"auto_merge": nil, "requested_reviewers": []obj{}, "requested_teams": []obj{},
 		"url": api, "diff_url": web + ".diff", "patch_url": web + ".patch",
@@ -226,7 +238,7 @@ func (c *call) listPulls() (any, error) {
 	owner, head, byHead := strings.Cut(c.query.Get("head"), ":")
 	base := c.query.Get("base")
 	return page(c, c.ordered(c.repo.pulls, func(is *issue) bool {
-		return (!byHead || strings.EqualFold(owner, c.repo.owner.login) && head == is.pull.headRef) && (base == "" || base == is.pull.baseRef)
+		return (!byHead || strings.EqualFold(owner, cmp.Or(is.pull.fork, c.repo).owner.login) && head == is.pull.headRef) && (base == "" || base == is.pull.baseRef)
 	}), (*issue).pullJSON), nil
 }
 

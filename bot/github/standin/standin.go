@@ -20,7 +20,8 @@
 // serve.go, and a change to a branch through refs.go. One lock guards all state.
 // Unexported methods expect it held, and let go of it only to run git.
 //
-// There are no forks, teams, assignees, milestones or classic branch protection.
+// There are no teams, assignees, milestones or classic branch protection, and
+// of a fork there is only its pull request.
 package standin
 
 import (

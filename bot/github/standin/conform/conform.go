@@ -4,6 +4,7 @@
 package conform
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -120,7 +121,7 @@ func Exchange(r standin.Request, reply []byte) error {
 		return nil
 	case response == nil:
 		return fmt.Errorf("reply: no status %d is described: %s", r.Status, reply)
-	case reply == nil:
+	case reply == nil, r.Status >= 400 && response.Value.Content == nil:
 		return nil
 	}
 	if err := checkBody(response.Value.Content, reply); err != nil {
@@ -155,6 +156,9 @@ func checkRequest(op *openapi3.Operation, r standin.Request) error {
 		return nil
 	case op.RequestBody == nil:
 		return errors.New("it takes no body")
+	case strings.HasSuffix(r.Route, "{issue_number}/labels") && bytes.HasPrefix(r.Body, []byte("[")):
+		// The description's prose allows a bare list of labels, and its schema does not.
+		r.Body = fmt.Appendf(nil, `{"labels":%s}`, r.Body)
 	}
 	return checkBody(op.RequestBody.Value.Content, r.Body)
 }
