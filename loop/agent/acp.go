@@ -90,7 +90,7 @@ func (a *acpAgent) hangUp() {
 	a.forget()
 	a.peer.kill()
 	<-a.read
-	a.peer.hangUp()
+	a.peer.hangUp(0)
 	a.flush()
 }
 

@@ -15,10 +15,13 @@ var settingsFiles = []string{
 }
 
 const (
-	setAsideScript = `aside=$HOME/.fsd/aside; rm -rf "$aside" && mkdir -p "$aside" || exit
+	// In .git a move is only a rename, also for a .env that is a whole Python environment.
+	findAside     = `aside=.git/fsd-aside; [ -d .git ] || aside=$HOME/.fsd/aside; `
+	putBackScript = findAside + `for name; do if [ -e "$aside/$name" ] || [ -L "$aside/$name" ]; then rm -rf "$name" && mv "$aside/$name" . || exit; fi; done
+		rm -rf "$aside"`
+	// It first puts back what a crash left aside.
+	setAsideScript = putBackScript + ` && mkdir -p "$aside" || exit
 		for name; do if [ -e "$name" ] || [ -L "$name" ]; then mv "$name" "$aside/" || exit; fi; done`
-	putBackScript = `aside=$HOME/.fsd/aside
-		for name; do if [ -e "$aside/$name" ] || [ -L "$aside/$name" ]; then rm -rf "$name" && mv "$aside/$name" . || exit; fi; done`
 )
 
 // setAside takes a repository's settings out of the clone while a session opens,

@@ -37,7 +37,7 @@ func driveClaude(ctx context.Context, t *turn) error {
 	if err != nil {
 		return err
 	}
-	defer p.hangUp()
+	defer p.hangUp(grace)
 	c := &claude{turn: t, send: p.send, resuming: t.session != "", counted: map[string]Usage{}}
 	// The hook shows fsd every use of a tool, also those that Claude would allow by itself.
 	c.control("initialize", object{"hooks": object{"PreToolUse": []object{{"hookCallbackIds": []string{"fsd"}, "timeout": 7 * 24 * 3600}}}})

@@ -36,7 +36,8 @@ func driveCodex(ctx context.Context, t *turn) error {
 	if err != nil {
 		return err
 	}
-	defer p.hangUp()
+	// It has saved the conversation when a turn ends, and would wait two seconds for its MCP servers.
+	defer p.hangUp(200 * time.Millisecond)
 	c := &codex{turn: t, send: p.send, actions: map[string]action{}}
 	defer func() {
 		if c.steering {

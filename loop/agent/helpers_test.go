@@ -90,10 +90,12 @@ func scriptedBench(t *testing.T, kind string, script scripted.Script) (*bench, *
 	return newBench(t, model.Engine(t, kind), nil), model
 }
 
+func (b *bench) start() *sandbox.Box { return sandboxtest.Start(b.T, b.sandbox, b.spec) }
+
 // run makes a call in a new box, in yolo mode unless c names another.
 func (b *bench) run(ctx context.Context, c Call) (Result, error) {
 	b.Helper()
-	box := sandboxtest.Start(b.T, b.sandbox, b.spec)
+	box := b.start()
 	defer box.Close()
 	return b.runIn(ctx, box, c)
 }

@@ -11,7 +11,6 @@ import (
 	"fsd/config"
 	"fsd/loop/agent/scripted"
 	"fsd/loop/sandbox"
-	"fsd/loop/sandbox/sandboxtest"
 )
 
 // A clock stands still until a test moves it, so that no limit depends on the machine's speed.
@@ -58,7 +57,7 @@ func TestOnlyAnIdleAgentIsSilent(t *testing.T) {
 			hung <- struct{}{}
 			return scripted.Hang()
 		})
-		clock, box := b.stopClock(), sandboxtest.Start(t, b.sandbox, b.spec)
+		clock, box := b.stopClock(), b.start()
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		go func() {
@@ -96,7 +95,7 @@ func TestAnEndedCallLeavesNoChildren(t *testing.T) {
 				break // which is slow to start
 			}
 			b, _ := scriptedBench(t, kind, scripted.Steps(scripted.Run("echo > started; setsid tail -f started & exec tail -f started")))
-			clock, box := b.stopClock(), sandboxtest.Start(t, b.sandbox, b.spec)
+			clock, box := b.stopClock(), b.start()
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			go func() {

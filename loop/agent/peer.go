@@ -56,13 +56,14 @@ func (p *peer) send(message any) {
 	}
 }
 
-func (p *peer) hangUp() {
+// hangUp ends the program, after letting it leave by itself for a while.
+func (p *peer) hangUp(patience time.Duration) {
 	close(p.outbox)
 	go func() {
 		for range p.lines {
 		}
 	}()
-	p.close(grace)
+	p.close(patience)
 }
 
 // A protocol is a driver's side of the talk with a peer.
