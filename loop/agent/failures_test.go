@@ -55,7 +55,8 @@ func TestFailuresAreClassified(t *testing.T) {
 			t.Errorf("the quota resets at %v, want %v", failure.Until, until)
 		}
 		requests.Store(0)
-		b.fail(Call{Prompt: "outage"}, Network)
+		_, failure = b.fail(Call{Prompt: "outage"}, Network)
+		contains(t, "the message", failure.Message, "check the network")
 		if n := int(requests.Load()); n != 1+len(b.team.backoff) {
 			t.Errorf("an outage was tried %d times", n)
 		}
