@@ -2,10 +2,13 @@ package loop
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"fsd/config"
 	"fsd/loop/plan"
@@ -117,8 +120,9 @@ func (t *Trial) name(ctx context.Context, p Project) error {
 	for _, pass := range t.passes {
 		blanks, read := map[string][]byte{}, filesAt(ctx, p, pass.Tree)
 		for _, path := range p.Plans {
-			if src := read(path); src != nil && !slices.Equal(src, plan.Blank(src)) {
-				blanks[path] = plan.Blank(src)
+			src := read(path)
+			if empty := blank(src); !slices.Equal(src, empty) {
+				blanks[path] = empty
 			}
 		}
 		if len(blanks) > 0 {
@@ -131,6 +135,19 @@ func (t *Trial) name(ctx context.Context, p Project) error {
 	}
 	t.Key = "test " + digest(parts...)
 	return nil
+}
+
+var blanked, _ = lru.New[[sha256.Size]byte, []byte](16) // it fails only for a size below one
+
+// blank is [plan.Blank], remembered: every look names each task's trial, and parsing a long plan is most of that.
+func blank(src []byte) []byte {
+	key := sha256.Sum256(src)
+	empty, ok := blanked.Get(key)
+	if !ok {
+		empty = plan.Blank(src)
+		blanked.Add(key, empty)
+	}
+	return empty
 }
 
 func changedPaths(ctx context.Context, p Project, from, to string) ([]string, error) {

@@ -58,9 +58,16 @@ func (m *Mirror) Diff(ctx context.Context, from, to string, limit int) (patch st
 	if err != nil || from == to {
 		return "", false, err
 	}
+	key := "patch " + from + to
+	if a, ok := m.answers.Get(key); ok && (limit <= 0 || len(a.text) <= limit) {
+		return a.text, false, nil
+	}
 	out, err := m.run(ctx, call{args: []string{"diff-tree", "-p", "-M", from, to}, limit: max(limit, 0)})
 	if errors.Is(err, ErrTooLarge) {
 		return string(out[:bytes.LastIndexByte(out, '\n')+1]), true, nil
+	}
+	if err == nil && len(out) <= maxAnswer {
+		m.answers.Add(key, answer{text: string(out)})
 	}
 	return string(out), false, err
 }

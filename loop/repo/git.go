@@ -107,6 +107,9 @@ type answer struct {
 	no   bool // it exited with 1 and no complaint: a conflict, or no such commit
 }
 
+// maxAnswer is the most bytes of an answer that is remembered.
+const maxAnswer = 16 << 10
+
 // ask runs a command whose answer can never change, and remembers it if it is short.
 func (m *Mirror) ask(ctx context.Context, args ...string) (answer, error) {
 	key := strings.Join(args, " ")
@@ -119,7 +122,7 @@ func (m *Mirror) ask(ctx context.Context, args ...string) (answer, error) {
 	if err != nil && !a.no {
 		return answer{}, err
 	}
-	if len(a.text) <= 16<<10 {
+	if len(a.text) <= maxAnswer {
 		m.answers.Add(key, a)
 	}
 	return a, nil

@@ -56,6 +56,9 @@ func Open(dir string) (*Mirror, error) {
 	if m.answers, err = lru.New[string, answer](512); err != nil {
 		return nil, err
 	}
+	if m.objects.recent, err = lru.New[plumbing.Hash, *plumbing.MemoryObject](256); err != nil {
+		return nil, err
+	}
 	lock := m.refsLock()
 	defer lock.Close()
 	if alone, _ := lock.TryLock(); alone {

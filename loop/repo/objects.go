@@ -16,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/storage/filesystem"
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // Errors to test for with [errors.Is].
@@ -29,6 +30,8 @@ var (
 // for concurrent use, lists packs only once, and holds their indexes in memory.
 type objects struct {
 	dir string
+	// recent holds small objects. go-git opens a loose object's file even when it has it in its cache.
+	recent *lru.Cache[plumbing.Hash, *plumbing.MemoryObject]
 
 	mu      sync.Mutex
 	storage *filesystem.Storage // nil while idle
@@ -67,6 +70,7 @@ func (o *objects) forget() {
 	if o.storage != nil {
 		o.idle.Stop()
 		o.storage = nil
+		o.recent.Purge()
 	}
 }
 
@@ -103,9 +107,12 @@ func (o *objects) size(id plumbing.Hash) (size int64, err error) {
 	return size, missing(id, err)
 }
 
-// read returns a copy of an object, which needs no lock to use.
+// read returns an object in memory, which needs no lock to use and must not be changed.
 func (o *objects) read(id plumbing.Hash) (*plumbing.MemoryObject, error) {
-	var copied *plumbing.MemoryObject
+	copied, ok := o.recent.Get(id)
+	if ok {
+		return copied, nil
+	}
 	err := o.use(func(s *filesystem.Storage) error {
 		stored, err := s.EncodedObject(plumbing.AnyObject, id)
 		if err != nil {
@@ -121,6 +128,10 @@ func (o *objects) read(id plumbing.Hash) (*plumbing.MemoryObject, error) {
 		_, err = io.Copy(copied, r)
 		return err
 	})
+	if err == nil && copied.Size() <= 32<<10 {
+		copied.Hash() // which it would otherwise note down while it is shared
+		o.recent.Add(id, copied)
+	}
 	return copied, missing(id, err)
 }
 
@@ -129,6 +140,9 @@ func (o *objects) write(kind plumbing.ObjectType, data []byte) (id plumbing.Hash
 	object.SetType(kind)
 	if _, err := object.Write(data); err != nil {
 		return id, err
+	}
+	if o.recent.Contains(object.Hash()) {
+		return object.Hash(), nil
 	}
 	err = o.use(func(s *filesystem.Storage) error {
 		id, err = s.SetEncodedObject(object)
