@@ -31,25 +31,29 @@ func BenchmarkEightIndependentTasks(b *testing.B) {
 	}, 6*time.Second)
 }
 
-// Each task needs up to three earlier ones, and its two calls take 0.5 to 3.5 s each. No
+// Each task needs up to three earlier ones, and its two calls take 0.5 to 2.5 s each. No
 // schedule can beat the longer of the critical path and the work for each slot.
-func BenchmarkHundredDependentTasks(b *testing.B) {
-	const slots = 8
+func BenchmarkDependentTasks(b *testing.B) {
+	b.Run("20", func(b *testing.B) { timeGraph(b, 20, 8) })
+	b.Run("100", func(b *testing.B) { timeGraph(b, 100, 8) })
+}
+
+func timeGraph(b *testing.B, size, slots int) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var tasks []string
 	after, ends := map[int][]int{}, map[int]float64{}
 	var work, path float64
-	for n := 1; n <= 100; n++ {
+	for n := 1; n <= size; n++ {
 		for range min(n-1, random.IntN(4)) {
 			need := 1 + random.IntN(n-1)
 			after[n], ends[n] = append(after[n], need), max(ends[n], ends[need])
 		}
-		call := float64(5+random.IntN(31)) / 10
+		call := float64(5+random.IntN(21)) / 10
 		tasks, ends[n] = append(tasks, fmt.Sprintf("Task %d takes %.1f", n, call)), ends[n]+2*call
 		work, path = work+2*call, max(path, ends[n])
 	}
 	order, _ := json.Marshal(map[string]any{"after": after})
 	const sleep = `sleep "${FSD_TASK##* }"; `
 	timeRuns(b, tasks, slots, roles{planner: result(string(order)), developer: sleep + writes, reviewer: sleep + result(`{"verdict":"approve"}`)},
-		time.Duration(max(path, work/slots)*float64(time.Second)))
+		time.Duration(max(path, work/float64(slots))*float64(time.Second)))
 }
