@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"fsd/cmd/fsd/console"
 	"fsd/cmd/fsd/live"
 	"fsd/loop/local"
 )
@@ -78,6 +79,15 @@ func (a *app) dev(cmd *cobra.Command, run local.RunOptions) error {
 
 	view := live.Start(ctx, folder.Store(), folder.ID(), cmd.InOrStdin(), cmd.OutOrStdout())
 	defer view.Close()
+	server, err := console.Start(ctx, console.Options{
+		Addr: machine.Console, AnyPort: true, Drivers: []console.Driver{console.Watch(folder)}, Machine: a.machine,
+	})
+	if err != nil {
+		view.Say(fmt.Sprint("Going on without the console: ", err))
+	} else {
+		defer server.Close()
+		view.Say("The console is at " + server.URL())
+	}
 	if run.Say = view.Say; view.Attended() {
 		run.Offer = view.Offer
 	} else {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -37,7 +38,7 @@ type Folders struct {
 
 // NewFolders returns an empty set, whose runs end with ctx.
 func NewFolders(ctx context.Context, machine func() (config.Machine, error), log *slog.Logger) *Folders {
-	all := &Folders{machine: machine, log: log, byID: map[string]*folder{}}
+	all := &Folders{machine: machine, log: cmp.Or(log, slog.New(slog.DiscardHandler)), byID: map[string]*folder{}}
 	all.open, all.stop = context.WithCancel(ctx)
 	return all
 }

@@ -107,8 +107,14 @@ function showLink(tone, text) {
 
 const putOff = new Set(JSON.parse(sessionStorage.putOff ?? "[]"));
 
+// A dialog opens with no button in focus, so that a key meant for something else answers nothing.
+function showDialog(dialog) {
+  dialog?.showModal();
+  dialog?.querySelector(".asked, input").focus();
+}
+
 function ask() {
-  if (!document.querySelector("dialog[open]")) all("dialog.request").find((d) => !putOff.has(d.id))?.showModal();
+  if (!document.querySelector("dialog[open]")) showDialog(all("dialog.request").find((d) => !putOff.has(d.id)));
 }
 
 function onClose({ target }) {
@@ -208,7 +214,7 @@ function onClick(event) {
   // The second half of a double click must not answer the next request.
   if (event.detail > 1 && button.form) return event.preventDefault();
   const data = button.dataset;
-  if (data.open) byId(data.open).showModal();
+  if (data.open) showDialog(byId(data.open));
   if (data.earlier) showEarlier(button);
   if ("close" in data) button.closest("dialog").close();
   if ("theme" in data) {
