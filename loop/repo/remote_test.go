@@ -169,7 +169,7 @@ func TestAShallowRepositoryWorks(t *testing.T) {
 	c := f.commit(f.commit("", "a", "1"), "a", "2")
 	check(t, f.Push(f.ctx, f.remote, Update{"main", c, ""}))
 	g, shallow := f.another(), Remote{URL: t.TempDir()}
-	sh(t, shallow.URL, "git clone -q --depth 1 'file://"+f.remote.URL+"' .")
+	sh(t, shallow.URL, "git clone -q -b main --depth 1 'file://"+f.remote.URL+"' .")
 	check(t, g.Fetch(f.ctx, shallow, "main"))
 	equal(t, "log", len(must(g.Log(f.ctx, c, 9))), 1)
 	equal(t, "the clone's log", sh(t, g.clone(c), "git log --format=%H"), c)
