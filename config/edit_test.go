@@ -21,7 +21,7 @@ func TestSet(t *testing.T) {
 		{"sandbox: none # Why.\n", "sandbox.registries", false, "sandbox:\n  kind: none # Why.\n  registries: false\n"},
 		{"", "mcp.db", MCPServer{Command: "db", Args: []string{"-v"}}, "mcp:\n  db:\n    command: db\n    args:\n      - -v\n"},
 		{"# Top.\nbudget: {task: 1}\nmode: plan\n", "budget.task", nil, "# Top.\nmode: plan\n"},
-		{"paralel: 2\nmode: plan\n", "paralel", nil, "mode: plan\n"},
+		{"paralllel: 2\nmode: plan\n", "paralllel", nil, "mode: plan\n"},
 		{"", "budget.task", nil, ""},
 	} {
 		file := scratch(t, c.src)
@@ -47,7 +47,7 @@ func TestSetTextStaysText(t *testing.T) {
 func TestSetWritesNoMistake(t *testing.T) {
 	const src = "parallel: 2\n"
 	file := scratch(t, src)
-	for path, words := range map[string]string{"parallel": "whole number", "paralel": "did you mean", "engine": "not an engine", "parallel.x": "not a setting"} {
+	for path, words := range map[string]string{"parallel": "whole number", "paralllel": "did you mean", "engine": "not an engine", "parallel.x": "not a setting"} {
 		wantMistake(t, path, Set(file, path, "many"), 0, words)
 	}
 	if got, _ := os.ReadFile(file); string(got) != src {

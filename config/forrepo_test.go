@@ -80,7 +80,7 @@ var mistakes = []struct {
 	{"plans:\n  - PLAN.md\n  - a/../../PLAN.md", 3, "inside the repository"},
 	{"plans: /etc/PLAN.md", 1, "inside the repository"},
 	{"skills: ../x", 1, "a name"},
-	{"roles:\n  reveiwer: codex", 2, `did you mean "reviewer"?`},
+	{"roles:\n  reviwer: codex", 2, `did you mean "reviewer"?`},
 	{"roles:\n  reviewer:\n    engine: ./run", 3, "not an engine"},
 	{"roles: {reviewer: {model: --yolo}}", 1, "not a model"},
 	{"env:\n  https_proxy: x", 2, "reconfigure"},
