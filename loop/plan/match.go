@@ -52,7 +52,14 @@ func (m *matcher) pairSame() {
 		}
 		return s.titles[i-1]
 	}
-	m.pairBy(nothing, func(o, r int) bool { return o == 1 && r == 1 })
+	twins := false
+	m.pairBy(nothing, func(o, r int) bool {
+		twins = twins || o*r > 1
+		return o == 1 && r == 1
+	})
+	if !twins {
+		return
+	}
 	for _, trait := range []func(side, int) string{both, section, body, nothing, state, previous} {
 		m.pairBy(trait, func(o, r int) bool { return o == r })
 	}
