@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 
 	"fsd/config"
 )
@@ -61,7 +62,7 @@ func testSigns(ctx context.Context, p Project) []string {
 	for _, e := range entries {
 		switch ext := path.Ext(e.Name); {
 		case e.Name[0] == '.' || e.Name == "docs" || e.Name == "LICENSE" || ext == ".md" || ext == ".txt":
-		case ext == "" || isTest(e.Name):
+		case e.Mode.IsDir() || isTest(e.Name) || ext == "" && (e.Mode&0o111 != 0 || strings.HasSuffix(e.Name, "file")):
 			signs = append(signs, e.Name)
 		default:
 			signs = append(signs, ext)

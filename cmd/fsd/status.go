@@ -99,6 +99,11 @@ func (a *app) status(ctx context.Context) ([]projectStatus, error) {
 	}
 	for i := range here {
 		here[i].Running = place.Running()
+		for j, t := range here[i].Tasks {
+			if !here[i].Running && slices.Contains([]string{loop.StageDeveloping, loop.StageChecking, loop.StageLanding}, t.Stage) {
+				here[i].Tasks[j].Reason = "it was cut short, and `fsd dev` goes on with it"
+			}
+		}
 	}
 	served, err := readStatus(ctx, cmp.Or(machine.DatabaseURL, filepath.Join(machine.StateDir, "fsd.db")))
 	return append(append([]projectStatus{}, here...), served...), err

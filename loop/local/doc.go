@@ -7,10 +7,11 @@
 // [Folder.Run] looks at the project whenever a step ends, and twice a second
 // (run.go). A look follows the plan's tasks through the user's edits
 // (tasks.go), moves those under way and starts more (look.go, pick.go), puts
-// what needs a person to them (people.go), and lands what is ready (line.go).
+// what needs a person to them (people.go, companions.go), and lands what is ready (line.go).
 // When no task is left, the gate and the tester have the last word (finish.go).
 //
-// A landing changes the user's branch, index and files. It is written down
+// A landing changes the user's branch, index and files, unless their own work
+// is in its way (obstacles.go). It takes a lock (lock.go) and is written down
 // first, so that whoever comes after a crash can finish it (landing.go).
 //
 // People watch through the cards in the store (board.go) and a plain log (journal.go).

@@ -112,6 +112,17 @@ func replaceFile(name string, data []byte) error {
 	return os.Rename(draft, name)
 }
 
+const draftPrefix = ".fsd-draft-"
+
+// removeDrafts removes the drafts that a crash left in a folder.
+func (w workTree) removeDrafts(dir string) {
+	for _, name := range w.list(dir) {
+		if strings.HasPrefix(name, draftPrefix) {
+			os.Remove(w.abs(path.Join(dir, name)))
+		}
+	}
+}
+
 // draftFile writes the next version of a file beside it, with the same permissions.
 func draftFile(name string, data []byte) (string, error) {
 	mode := fs.FileMode(0o644)
@@ -121,7 +132,7 @@ func draftFile(name string, data []byte) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp(filepath.Dir(name), ".fsd-draft-")
+	file, err := os.CreateTemp(filepath.Dir(name), draftPrefix)
 	if err != nil {
 		return "", err
 	}

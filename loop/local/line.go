@@ -34,7 +34,8 @@ func (r *run) land(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		switch t.note = l.Reason; {
+		wasBlocked := t.blocked
+		switch t.note, t.blocked = l.Reason, false; {
 		case l.Dropped:
 			// It goes back to its developer at the next look, unless it must wait for others or for a person.
 			r.again = r.again || t.dropped != r.now.base+t.state.Head
@@ -46,6 +47,7 @@ func (r *run) land(ctx context.Context) error {
 			if err := r.merge(ctx, t, l.Tree); err != nil {
 				return err
 			}
+			r.again = r.again || t.blocked && !wasBlocked // others need no longer wait for it
 		}
 	}
 	return nil

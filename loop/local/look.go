@@ -19,7 +19,7 @@ func (r *run) resume(ctx context.Context) (err error) {
 		if err == nil && !held {
 			err = sleep(ctx, 20*time.Millisecond)
 		}
-		if err != nil {
+		if err != nil && r.lock.unfinished() { // one that was given up is the task's to explain
 			return err
 		}
 	}
@@ -84,6 +84,7 @@ func (r *run) look(ctx context.Context) error {
 	}
 	if r.held {
 		r.waiting = true
+		r.lock.release()
 		return nil
 	}
 	// A slot that a ready task has left is filled after it lands, so that the next starts from its work.
@@ -132,7 +133,7 @@ func (r *run) advance(ctx context.Context, t *task, answers []loop.Feedback) (er
 	before := t.state.Head
 	s, err := r.runner.Advance(ctx, r.now.Project, described)
 	// Starting a run is a person's word, and so renews what the last one gave up on.
-	if err == nil && r.looks == 0 && (s.Action == loop.Stuck || s.Action == loop.Stopped || s.Unchanged) {
+	if err == nil && t.state.Action == "" && (s.Action == loop.Stuck || s.Action == loop.Stopped || s.Unchanged) {
 		if err = r.runner.Renew(ctx, r.now.Project, described, r.began.String()); err == nil {
 			s, err = r.runner.Advance(ctx, r.now.Project, described)
 		}
@@ -140,7 +141,8 @@ func (r *run) advance(ctx context.Context, t *task, answers []loop.Feedback) (er
 	if err != nil {
 		return err
 	}
-	t.state, t.note, t.blocked, t.offered = s, "", false, false
+	t.state, t.note, t.offered = s, "", false
+	t.blocked = t.blocked && s.Action == loop.Ready
 	if s.Head != before {
 		changes, err := r.mirror.Changes(ctx, s.Footing, s.Head)
 		if err != nil {

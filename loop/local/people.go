@@ -55,17 +55,16 @@ func (r *run) listen(ctx context.Context) error {
 			return err
 		}
 	}
-	file := r.tree.find(pauseFile, ".")
-	_, notFile := r.tree.read(file)
-	switch held := r.paused || notFile == nil; {
+	held := r.paused || slices.Contains(r.tree.list("."), pauseFile)
+	switch {
 	case held && !r.held && !r.paused:
-		r.say("Paused until %s is removed. Running steps will finish.", file)
+		r.say("Paused until %s is removed. Running steps will finish.", pauseFile)
 	case held && !r.held:
 		r.say("Paused. Running steps will finish.")
 	case !held && r.held:
 		r.say("Going on.")
 	}
-	r.held = r.paused || notFile == nil
+	r.held = held
 	r.readFeedback()
 	return r.denyUnanswered(ctx)
 }
@@ -198,6 +197,7 @@ func (r *run) exhibit(ctx context.Context, t *task, o Offer) (string, error) {
 
 func (r *run) offer(ctx context.Context, t *task, o Offer) error {
 	o.Task, o.Title = t.key, t.name()
+	r.again = r.again || t.resolving
 	t.offered, t.resolving, r.waiting = true, false, r.waiting || r.Offer != nil
 	t.note = fmt.Sprintf("%s; `fsd dev --approve %s` lets it be built", o.Reason, o.ID)
 	if o.Head != "" {

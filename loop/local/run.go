@@ -221,6 +221,7 @@ func (r *run) settle(ctx context.Context) (over bool, err error) {
 			if r.looks == 0 && !isLocked(err) {
 				return true, err
 			}
+			r.lock.release()
 			_ = r.publish(ctx, err.Error()) // the error may be the store's own
 			return false, err
 		}

@@ -46,7 +46,7 @@ type task struct {
 
 	// What one look finds.
 	note    string // where it stands with landing, if it is ready
-	blocked bool   // only the user can get it landed
+	blocked bool   // it is ready, and yet cannot land
 	offered bool   // it waits for an approval
 }
 
