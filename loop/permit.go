@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"fsd/config"
@@ -33,6 +34,10 @@ func (j *job) permit(ctx context.Context, asked agent.Request) bool {
 	request := store.Request{
 		Project: j.Project, Task: j.Task, Step: j.ID, Kind: asked.Kind,
 		Title: j.r.Scrub(asked.Title), Detail: j.r.Scrub(asked.Detail),
+	}
+	// "Allow for this task" goes by the title, which holds only the start of a long command.
+	if asked.Kind == "command" && !strings.HasSuffix(asked.Title, asked.Detail) {
+		request.Title += " (" + digest(asked.Detail) + ")"
 	}
 	if allowed, err := db.Allowed(ctx, request.Project, request.Task, request.Kind, request.Title); allowed && err == nil {
 		return true
