@@ -33,7 +33,12 @@ func TestADialogUnblocksARealAgent(t *testing.T) {
 		if reviews(c) {
 			return scripted.Answer(`{"verdict": "approve", "summary": "It greets."}`)
 		}
-		return c.Play(scripted.Run("touch denied.txt"), scripted.Run("echo hello > greeting.txt"), scripted.Answer(`{"outcome": "changed", "summary": "Added a greeting."}`))
+		for _, command := range []string{"touch denied.txt", "echo hello"} {
+			if !strings.Contains(c.Body, command) {
+				return scripted.Run(command + " > greeting.txt")
+			}
+		}
+		return c.Play(scripted.Answer(`{"outcome": "changed", "summary": "Added a greeting."}`))
 	})
 	page := s.tab()
 	dir := page.addFolder(map[string]string{"PLAN.md": "- [ ] Add a greeting\n", ".github/fsd.yml": "mode: default\ntest: test ! -e denied.txt\n"})
@@ -42,19 +47,23 @@ func TestADialogUnblocksARealAgent(t *testing.T) {
 	page.click(`[value="run"]`)
 
 	other.shows("dialog[open]", "touch denied.txt", "Add a greeting")
-	page.shows("dialog[open]", "touch denied.txt")
-	page.click(`dialog[open] [value="deny"]`)
+	page.click("dialog[open] [data-close]")
+	page.click(".card")
+	page.write(".steer textarea", "Keep it short.\r")
+	page.shows(".sent", "Keep it short.")
+	other.click(`dialog[open] [value="deny"]`)
+	page.shows("#transcript .said", "Keep it short.") // while the same call runs
 	other.shows("dialog[open]", "echo hello > greeting.txt")
-	other.look("real-request")
-	other.click(`dialog[open] [value="once"]`)
-	page.lacks("dialog.request") // the other tab's answer closes this one's
+	page.click(`dialog[open] [value="once"]`)
+	other.lacks("dialog.request") // one tab's answer closes the other's
 
-	page.shows(`[aria-label="Done"]`, "Add a greeting")
+	page.shows(".head .pill", "Done")
+	if !slices.ContainsFunc(s.model.Seen(), func(c scripted.Conversation) bool { return !reviews(c) && strings.Contains(c.Body, "Keep it short.") }) {
+		t.Error("the correction did not reach the developer")
+	}
 	if got, err := os.ReadFile(filepath.Join(dir, "greeting.txt")); string(got) != "hello\n" {
 		t.Errorf("the allowed command left %q, %v", got, err)
 	}
-	page.shows(`[value="run"]`)
-	page.click(".card")
 	page.shows(".timeline", "passed", "approved")
 	page.click(".timeline a")
 	page.shows("#transcript", "answered deny", "answered once")
@@ -73,7 +82,7 @@ func TestALocalChangeWaitsForItsApproval(t *testing.T) {
 	page := s.tab()
 	dir := page.addFolder(map[string]string{"PLAN.md": "- [ ] Instruct the agents\n", ".github/fsd.yml": "test: 'true'\n"})
 	page.click(`[value="run"]`)
-	page.shows("main", "Needs approval", "fell short")
+	page.shows("main", "Needs approval", "Start a cycle")
 	page.look("real-board")
 	page.click(".card")
 	page.click(`[value="approve"]`)
@@ -167,6 +176,8 @@ func TestSettingsApplyAtOnceAndKeepComments(t *testing.T) {
 	saved(func() { page.write("#role-tester [name=model]", "missing\r") })
 	page.click("#role-tester button")
 	page.shows("#role-tester .probe.bad")
+	page.click("#role-planner button") // though the failure has paused the engine
+	page.shows("#role-planner .probe", "Answered in")
 
 	page.write(".server [name=name]", "my docs")
 	page.write(".server [name=values]", "Authorization: Bearer docs-key-0123456789")
@@ -186,4 +197,19 @@ func TestSettingsApplyAtOnceAndKeepComments(t *testing.T) {
 	if file, err := os.ReadFile(s.file); !strings.Contains(string(file), ownersComment) {
 		t.Errorf("the comment is gone: %s, %v", file, err)
 	}
+}
+
+func TestAllowingForATaskCoversOnlyTheSameCommand(t *testing.T) {
+	s := newSite(t, "api", scripted.Steps(scripted.Run("touch a\ntouch b"), scripted.Run("touch a\ntouch b"), scripted.Run("touch a\ntouch c"), scripted.Say("Finished.")))
+	s.shelf().oneTask()
+	page := s.tab()
+	page.open("/p/1/chat")
+	eval[string](page, `document.querySelector("[name=mode]").value = "default"`)
+	page.write(".composer textarea", "Make some files.\r")
+	page.shows("#turns", "Make some files.")
+	page.shows("dialog[open]", "touch b")
+	page.click(`dialog[open] [value="task"]`)
+	page.shows("dialog[open]", "touch c")
+	page.click(`dialog[open] [value="deny"]`)
+	page.shows(".reply", "Finished.")
 }

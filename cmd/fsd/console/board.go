@@ -3,6 +3,7 @@ package console
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/a-h/templ"
 
@@ -92,6 +93,12 @@ func tone(c store.Card) string {
 		}
 	}
 	return "idle"
+}
+
+// brief leaves out of a reason the commands that a terminal would need.
+func brief(reason string) string {
+	reason, _, _ = strings.Cut(reason, "; `")
+	return reason
 }
 
 // standing is a task's stage or, if it needs a person, what for.

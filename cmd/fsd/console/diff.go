@@ -98,9 +98,11 @@ func unquote(path string) string {
 // oneSided reports whether the file has no old side to show.
 func (f *fileDiff) oneSided() bool { return f.Note == "new" }
 
-// patchTone is the class of a line in a diff that is shown as it came.
-func patchTone(line string) string {
+// patchTone is the class of line i in a diff that is shown as it came.
+func patchTone(i int, line string) string {
 	switch {
+	case i == 0 && strings.HasPrefix(line, "--- "), i == 1 && strings.HasPrefix(line, "+++ "):
+		return "names"
 	case strings.HasPrefix(line, "+"):
 		return "add"
 	case strings.HasPrefix(line, "-"):

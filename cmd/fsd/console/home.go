@@ -47,6 +47,10 @@ type running struct {
 func (s *Server) home(r *http.Request, f *frame) (templ.Component, error) {
 	ctx := r.Context()
 	f.Title, f.Place = "Home", "home"
+	if len(f.Projects) > 0 && !streaming(r) {
+		// The scanner's rules are slow to load, and a task's page is likely to be next.
+		s.background(func(context.Context) { f.Projects[0].scrub("a text that is long enough to scan") })
+	}
 	h := home{frame: f, Questions: map[string]string{}, Stages: map[string]stages{}}
 	for _, d := range s.allDrivers() {
 		h.Budget = d.Runner().Machine().Budget

@@ -89,6 +89,13 @@ func TestEmptyAndFailedStatesSayWhatToDo(t *testing.T) {
 		{"empty-chat", "/p/1/chat", []string{"Ask about acme/ledger"}},
 		{"failed-task", "/p/a%2Fb%20c/t/x%2Fy%3Fz", []string{"did not finish", "Retry"}},
 	})
+
+	// An open page says when its subject has gone, and comes back with it.
+	page.open("/p/1")
+	must(t, d.Store().DeleteProject(t.Context(), "1"))
+	page.shows("#failure", "There is nothing here")
+	d.project(store.Project{ID: "1", Name: "acme/ledger"})
+	page.lacks("#failure *")
 }
 
 // sent waits for the shelf's next message.

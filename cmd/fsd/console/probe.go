@@ -70,6 +70,14 @@ func (s *Server) testRole(r *http.Request) (outcome, error) {
 			return probe{}, err
 		}
 		now.Settings.Roles = nil // it is the machine's choice that is being tested
+		player, err := p.driver.Runner().Team().Cast(role, nil)
+		if err != nil {
+			return probe{}, err
+		}
+		// A paused engine would not be called. If it still fails, it is paused again.
+		if err := p.db().Delete(ctx, "", loop.PausePrefix+player.Engine); err != nil {
+			return probe{}, err
+		}
 		began := time.Now()
 		_, err = p.driver.Runner().Converse(ctx, now, "connection test", loop.Consult{
 			Role: role, Title: "Test the connection", Prompt: "This is a test of the connection. Use no tools, and reply with the one word OK.",

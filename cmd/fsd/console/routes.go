@@ -16,6 +16,12 @@ import (
 //go:embed assets
 var assets embed.FS
 
+// asset returns a file's address, which changes with its content so that browsers may keep it.
+func asset(name string) string {
+	content, _ := assets.ReadFile("assets/" + name) // the tests load each one
+	return "/assets/" + name + "?" + digest(string(content))
+}
+
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	for pattern, v := range map[string]view{
@@ -53,7 +59,10 @@ func (s *Server) routes() http.Handler {
 	}
 	mux.HandleFunc("GET /p/{project}/steps/{step}", s.earlier)
 	mux.HandleFunc("GET /p/{project}/steps/{step}/text", s.wholeTranscript)
-	mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
+	mux.HandleFunc("GET /assets/{file}", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "private, max-age=86400, immutable")
+		http.FileServerFS(assets).ServeHTTP(w, r)
+	})
 	if s.opts.Metrics != nil {
 		mux.Handle("GET /metrics", s.opts.Metrics)
 	}
@@ -92,9 +101,9 @@ func (s *Server) compose(r *http.Request, v view) (templ.Component, error) {
 		body, err = v(r, f)
 	}
 	if err != nil {
-		f.Title, body = http.StatusText(statusOf(err)), failurePage(err)
+		f.Title = http.StatusText(statusOf(err))
 	}
-	return layout(f, body), err
+	return layout(f, body, err), err
 }
 
 // An action does what a form asks.

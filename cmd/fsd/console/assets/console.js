@@ -79,13 +79,13 @@ function settle(following) {
   document.title = needs ? `(${needs}) ${title}` : title;
 }
 
-// A browser allows a site six connections, so a hidden tab gives up its own.
-// The versions say where to go on from.
+// A browser allows a site six connections, so a hidden tab only looks in now and
+// then, for the count in its title. The versions say where to go on from.
 let stream;
 
 function listen() {
   stream?.close();
-  if (document.hidden) return;
+  setTimeout(() => document.hidden && stream.close(), 1000);
   const versions = byId("versions");
   const url = new URL(location);
   url.hash = "";
@@ -243,6 +243,7 @@ addEventListener("DOMContentLoaded", () => {
   addEventListener("close", onClose, true);
   addEventListener("visibilitychange", listen);
   addEventListener("pagehide", () => stream?.close());
+  setInterval(() => document.hidden && listen(), 20000);
   setInterval(tick, 1000);
   settle(all("[data-follow]"));
   listen();
