@@ -52,7 +52,8 @@ type Runner struct {
 
 type settings struct {
 	config.Machine
-	team *agent.Team
+	team    *agent.Team
+	secrets []string // the Machine's, which are slow to list for every line of a transcript
 }
 
 // New returns a runner. It fails if the machine has no engine.
@@ -79,7 +80,7 @@ func (r *Runner) Configure(m config.Machine) error {
 	if err != nil {
 		return err
 	}
-	r.settings.Store(&settings{m, team})
+	r.settings.Store(&settings{m, team, m.Secrets()})
 	return nil
 }
 

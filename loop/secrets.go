@@ -29,7 +29,7 @@ var detector = sync.OnceValue(func() *detect.Detector {
 func (r *Runner) secrets() []string {
 	s := r.settings.Load()
 	var all []string
-	for _, secret := range slices.Concat(s.Secrets(), s.team.Secrets()) {
+	for _, secret := range slices.Concat(s.secrets, s.team.Secrets()) {
 		if len(secret) >= 8 { // a shorter one would mask ordinary words
 			whole := secret[:len(secret)/3*3]
 			all = append(all, secret, base64.StdEncoding.EncodeToString([]byte(whole)))
