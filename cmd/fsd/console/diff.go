@@ -42,8 +42,8 @@ func sideBySide(patch string) (files []*fileDiff) {
 		case f == nil || line == "":
 		case strings.HasPrefix(line, "@@ -"):
 			old, fresh, _ := strings.Cut(line, " +")
-			fmt.Sscanf(old, "@@ -%d", &before)
-			fmt.Sscanf(fresh, "%d", &after)
+			_, _ = fmt.Sscanf(old, "@@ -%d", &before) // git wrote it
+			_, _ = fmt.Sscanf(fresh, "%d", &after)
 			f.Rows = append(f.Rows, diffRow{Heading: line})
 			unpaired = len(f.Rows)
 		case len(f.Rows) == 0:

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"html"
 	"net/http"
 	"strings"
@@ -89,7 +90,7 @@ func (s *Server) show(v view) http.HandlerFunc {
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.WriteHeader(statusOf(err))
-		w.Write([]byte(s.mask(text)))
+		fmt.Fprint(w, s.mask(text))
 	}
 }
 

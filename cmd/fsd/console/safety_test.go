@@ -164,7 +164,7 @@ func TestSecretsAreMasked(t *testing.T) {
 // listen opens a page's stream, and returns a function that waits for its next message.
 func (s *site) listen(path string) (next func() string) {
 	s.Helper()
-	response, err := http.DefaultTransport.RoundTrip(s.request(path, nil)) //nolint:bodyclose // at the test's end
+	response, err := http.DefaultTransport.RoundTrip(s.request(path, nil))
 	must(s, err)
 	s.Cleanup(func() { response.Body.Close() })
 	lines := bufio.NewReader(response.Body)

@@ -134,5 +134,5 @@ func (s *Server) serveText(w http.ResponseWriter, r *http.Request, kind string, 
 		return
 	}
 	w.Header().Set("Content-Type", kind+"; charset=utf-8")
-	w.Write([]byte(s.mask(text)))
+	fmt.Fprint(w, s.mask(text))
 }
