@@ -1,0 +1,28 @@
+// Package bot is the GitHub App: it tells package loop what is true on GitHub,
+// and acts there on what the loop decides.
+//
+// # Looks
+//
+// A webhook, the sweep and the end of an agent's step all say one thing: this
+// repository deserves a look (bot.go, sweep.go). Looks at one repository never
+// overlap, on any machine. A look (look.go) reads what has changed (index.go,
+// thread.go), and then, for each task (task.go):
+//
+//   - finds whether a writer wants it, and for which text (vouch.go);
+//   - obeys commands (command.go, obey.go) and collects corrections (feedback.go);
+//   - has the loop advance it, on its prerequisites if need be (advance.go, stack.go);
+//   - presents what is ready as a pull request (present.go, pull.go, ci.go);
+//   - merges what is approved (approval.go, land.go, finish.go);
+//   - says where it stands (status.go).
+//
+// Around the tasks it keeps each plan and its issues in step (board.go,
+// sync.go, tick.go, rolling.go), starts what is ready when a cycle is due
+// (cycle.go, admit.go), and sums up (overview.go, cards.go).
+//
+// # Nothing twice
+//
+// All that the App writes ends in a hidden mark (mark.go), and a look checks
+// for the mark before it writes. So a look can be cut short anywhere, and the
+// next does what is left. What is kept in memory is only a cache, and what is
+// kept in the store about a task is also in the mark of its status comment.
+package bot

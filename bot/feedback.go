@@ -1,0 +1,135 @@
+package bot
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"fsd/bot/github"
+	"fsd/loop"
+)
+
+// readFeedback finds the task's corrections that have no answer, and what was said that no agent may hear.
+func (l *look) readFeedback(ctx context.Context, t *task) error {
+	included := map[string]bool{}
+	for _, th := range t.threads() {
+		for _, r := range th.remarks {
+			included[r.mark.Includes] = true
+		}
+	}
+	t.pending, t.unheard = nil, nil
+	for _, th := range t.threads() {
+		answers := th.answers()
+		for _, r := range th.remarks {
+			if _, answered := answers[r.key]; answered || r.Author.Login == l.self.Login || strings.TrimSpace(r.Body) == "" {
+				continue
+			}
+			if len(included) > 1 && included[r.key+" "+digest(r.Body)] {
+				t.pending = append(t.pending, r)
+				continue
+			}
+			if th == t.talk && r.ID <= t.Since || !l.corrects(r) {
+				continue
+			}
+			switch can, err := l.byWriter(ctx, r); {
+			case err != nil:
+				return err
+			case can:
+				r.Body = ownWords(r.Body, t.unheard)
+				t.pending = append(t.pending, r)
+			default:
+				t.unheard = append(t.unheard, r)
+			}
+		}
+	}
+	return nil
+}
+
+var addressee = regexp.MustCompile(`^(?i:(?:cc:?|hey|hi)\s+)?@([\w-]+)`)
+
+// corrects reports whether a remark is meant for the developer, whoever made it.
+func (l *look) corrects(r remark) bool {
+	own := withoutQuotes(r.Body, func(string) bool { return true })
+	to := addressee.FindStringSubmatch(own)
+	switch {
+	case r.command.verb != "":
+		return r.command.verb == verbSay
+	case l.p.Settings.Listen == "mention", r.verdict == github.Approved, r.verdict == github.Dismissed, own == "":
+		return false
+	case to != nil:
+		return strings.EqualFold(to[1], l.self.Slug)
+	case strings.HasPrefix(own, "/") && !strings.ContainsAny(strings.Fields(own)[0][1:], "/."):
+		return false // another bot's command
+	}
+	return !isThanks(own) || l.followsQuestion(r)
+}
+
+// followsQuestion reports whether the App's last word before a comment was a question, to which even "looks good" is an answer.
+func (l *look) followsQuestion(r remark) bool {
+	asked := false
+	for _, x := range l.threads[r.on].remarks {
+		if x.kind == github.OnIssue && x.ID < r.ID && x.Author.Login == l.self.Login && x.mark.Status == nil {
+			asked = strings.HasPrefix(x.mark.Once, string(loop.Ask))
+		}
+	}
+	return asked && r.kind == github.OnIssue
+}
+
+func (r remark) feedback() loop.Feedback {
+	return loop.Feedback{ID: r.key, Author: r.Author.Login, Text: loop.Clip(r.Body, 20_000), Path: r.Path, Line: r.Line, Hunk: loop.Clip(r.DiffHunk, 2000)}
+}
+
+// acknowledge shows that each correction has been seen.
+func (l *look) acknowledge(ctx context.Context, t *task) error {
+	if t.work.Withdraw != "" || t.state.Action == loop.Stopped {
+		return nil
+	}
+	for _, r := range t.pending {
+		if err := l.react(ctx, r, github.Eyes); err != nil {
+			return err
+		}
+	}
+	return l.showRequests(ctx, t)
+}
+
+// reply posts the answers that are due, each in its own thread. Those on the
+// conversation where people are following the task go in one comment, with the
+// news if there is any. M marks that news.
+func (l *look) reply(ctx context.Context, t *task, news string, m mark) error {
+	var texts []string
+	for _, a := range t.state.Answers {
+		i := slices.IndexFunc(t.pending, func(r remark) bool { return r.key == a.To.ID })
+		if i < 0 {
+			continue
+		}
+		r, text := t.pending[i], inert(loop.Clip(a.Text, 4000))
+		if text == "" {
+			text = map[bool]string{true: "Done.", false: "I changed nothing for this."}[a.Changed]
+		}
+		if r.kind != github.OnDiff && r.on == t.front().number {
+			if m.To = append(m.To, r.key); !slices.Contains(texts, text) && !strings.Contains(news, text) {
+				texts = append(texts, text)
+			}
+			continue
+		}
+		if a.Changed && t.pull().Open {
+			text = paragraphs(text, "See "+short(t.state.Head)+".")
+		}
+		if err := l.answer(ctx, r, text, mark{}); err != nil {
+			return err
+		}
+	}
+	if m.Once != "" && t.front().said(m.Once) != nil {
+		m.Once, news = "", ""
+	}
+	if news != "" || len(m.To) > 0 {
+		if err := l.say(ctx, t.front(), paragraphs(paragraphs(texts...), news), m); err != nil {
+			return err
+		}
+	}
+	t.pending = slices.DeleteFunc(t.pending, func(r remark) bool {
+		return slices.ContainsFunc(t.state.Answers, func(a loop.Answer) bool { return a.To.ID == r.key })
+	})
+	return nil
+}

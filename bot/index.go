@@ -1,0 +1,192 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"fsd/bot/github"
+	"fsd/loop/store"
+)
+
+// The labels that fsd reads and writes. It never adds the first.
+const (
+	labelGo        = "fsd"
+	labelTask      = "fsd:task"
+	labelOverview  = "fsd:plan"
+	labelPaused    = "fsd:paused"
+	labelAllPaused = "fsd:paused-all"
+)
+
+const (
+	// overlap is how far behind the newest change the next look starts, as GitHub's lists can lag.
+	overlap = 2 * time.Minute
+	// firstReach is how far back commands are looked for when the store doesn't say.
+	firstReach = time.Hour
+)
+
+// A memory is what one look at a repository leaves for the next, so that a
+// look costs what has changed. All of it can be read again.
+type memory struct {
+	issues  map[int]*issue // fsd's own, those with its labels, and any that changed lately
+	listed  time.Time      // the newest change in issues
+	threads map[int]*thread
+	plans   *plans
+
+	outsiders map[string]bool // remarks whose authors had no write access
+	closers   map[int]closer
+	logs      map[int64]string // of failed checks
+	cards     map[string]store.Card
+	project   string    // the store's record of the project, as last written
+	protected time.Time // when the default branch last refused a tick
+	looked    int64     // the bookmark's count when this machine last looked
+}
+
+// An issue is an issue or a pull request's conversation, with its mark.
+type issue struct {
+	github.Issue
+	mark mark
+}
+
+// A bookmark is how far looks have got, in the store.
+type bookmark struct {
+	Handled time.Time // every change before this has been dealt with
+	Count   int64     // of the looks on a shared store, by which a machine knows that another has been there
+}
+
+// readIssues brings the index up to date.
+func (l *look) readIssues(ctx context.Context) error {
+	filters := []github.IssueFilter{{Since: l.listed.Add(-overlap)}}
+	if l.issues == nil {
+		filters = []github.IssueFilter{
+			{Since: l.bookmark.Handled.Add(-overlap)},
+			{Creator: l.self.Login}, {Label: labelGo, State: "open"}, {Label: labelAllPaused, State: "open"},
+		}
+	}
+	lists := make([][]github.Issue, len(filters))
+	g, ctx := errgroup.WithContext(ctx)
+	for i, filter := range filters {
+		g.Go(func() (err error) { lists[i], err = l.api.Issues(ctx, filter); return err })
+	}
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	if l.issues == nil {
+		l.issues, l.listed = map[int]*issue{}, l.bookmark.Handled
+	}
+	for _, is := range slices.Concat(lists...) {
+		l.index(is)
+	}
+	if len(lists[0]) > 0 && lists[0][0].UpdatedAt.After(l.listed) {
+		l.listed = lists[0][0].UpdatedAt
+	}
+	return nil
+}
+
+// index records what GitHub says of an issue, unless something newer is known.
+func (l *look) index(is github.Issue) *issue {
+	known := l.issues[is.Number]
+	switch {
+	case known == nil:
+		known = new(issue)
+		l.issues[is.Number] = known
+	case known.UpdatedAt.After(is.UpdatedAt):
+		return known
+	}
+	if known.Body != is.Body {
+		known.mark = l.markOf(is.Author, is.Body)
+	}
+	// A person who rewrites a task's issue may take its mark with the rest.
+	if known.mark.Task == nil && is.Author.Login == l.self.Login && !is.IsPull && is.HasLabel(labelTask) {
+		known.mark.Task = &filing{Title: is.Title, Box: boxOpen}
+	}
+	known.Issue = is
+	return known
+}
+
+// indexed is index for the reply to a write.
+func (l *look) indexed(is github.Issue, err error) (*issue, error) {
+	if err != nil {
+		return nil, err
+	}
+	return l.index(is), nil
+}
+
+// issue returns issue n, reading it if need be, or nil if it does not exist.
+func (l *look) issue(ctx context.Context, n int) (*issue, error) {
+	l.used[n] = true
+	if is, ok := l.issues[n]; ok {
+		return is, nil
+	}
+	is, err := l.indexed(l.api.Issue(ctx, n))
+	if errors.Is(err, github.ErrNotFound) {
+		return nil, nil
+	}
+	return is, err
+}
+
+// where returns the known issues that ok accepts, lowest number first.
+func (l *look) where(ok func(*issue) bool) []*issue {
+	var found []*issue
+	for _, is := range l.issues {
+		if ok(is) {
+			found = append(found, is)
+		}
+	}
+	slices.SortFunc(found, func(a, b *issue) int { return a.Number - b.Number })
+	return found
+}
+
+// isRecent reports whether an issue may have changed in a way that no look has dealt with.
+func (l *look) isRecent(is *issue) bool {
+	return !is.UpdatedAt.Before(l.bookmark.Handled.Add(-overlap))
+}
+
+// forget drops what the next look will not need.
+func (l *look) forget() {
+	maps.DeleteFunc(l.threads, func(n int, _ *thread) bool { return !l.used[n] })
+	maps.DeleteFunc(l.issues, func(n int, is *issue) bool {
+		labelled := is.Open && (is.HasLabel(labelGo) || is.HasLabel(labelAllPaused))
+		return is.Author.Login != l.self.Login && !labelled && !l.used[n] && !l.isRecent(is)
+	})
+	if len(l.outsiders)+len(l.closers) > 50_000 {
+		clear(l.outsiders)
+		clear(l.closers)
+	}
+	if len(l.logs) > 20 {
+		clear(l.logs)
+	}
+}
+
+// canWrite reports whether a person has write access, asking GitHub once a look.
+func (l *look) canWrite(ctx context.Context, who github.User) (bool, error) {
+	if who.Bot || who.Login == "" {
+		return false, nil
+	}
+	can, known := l.writers[who.Login]
+	if !known {
+		var err error
+		if can, err = l.api.CanWrite(ctx, who.Login); err != nil {
+			return false, err
+		}
+		l.writers[who.Login] = can
+	}
+	return can, nil
+}
+
+// byWriter reports whether a remark's author has write access. A no is
+// remembered, so that a long thread of outsiders costs nothing twice.
+func (l *look) byWriter(ctx context.Context, r remark) (bool, error) {
+	if l.outsiders[r.key] {
+		return false, nil
+	}
+	can, err := l.canWrite(ctx, r.Author)
+	if !can && err == nil {
+		l.outsiders[r.key] = true
+	}
+	return can, err
+}

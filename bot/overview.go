@@ -1,0 +1,271 @@
+package bot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"fsd/bot/github"
+	"fsd/loop"
+	"fsd/loop/plan"
+	"fsd/loop/store"
+)
+
+// sumUp writes each plan's overview, and answers /fsd status.
+func (l *look) sumUp(ctx context.Context) error {
+	var errs []error
+	for _, r := range l.asking {
+		text := l.summary()
+		if t := l.taskOn(r.on); t != nil && l.position(t).stage != "" {
+			text = l.statusText(t, l.position(t), true)
+		}
+		errs = append(errs, l.answer(ctx, r, text, mark{}))
+	}
+	if l.again || !l.info.HasIssues {
+		return errors.Join(errs...)
+	}
+	ctx = github.Bulk(ctx)
+	for _, b := range l.boards {
+		errs = append(errs, l.writeOverview(ctx, b))
+		if b.plan != nil && !l.paused && !l.filing {
+			errs = append(errs, l.showDependencies(ctx, b), l.accept(ctx, b))
+		}
+	}
+	for _, is := range l.spare { // it doubles another, or its plan has gone
+		if l.held == "" {
+			text, _ := cutMark(is.Body)
+			_, err := l.indexed(l.api.UpdateIssue(ctx, is.Number, github.IssueEdit{Body: mark{Overview: boxTwin}.end(text), State: "closed", Reason: github.NotPlanned}))
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, github.ErrDryRun) })...)
+}
+
+// overviewThread returns the thread for what concerns the whole repository.
+func (l *look) overviewThread(ctx context.Context) (*thread, error) {
+	if len(l.boards) == 0 && len(l.spare) > 0 {
+		return l.thread(ctx, l.spare[0].Number)
+	}
+	if len(l.boards) == 0 {
+		return nil, nil
+	}
+	return l.boardThread(ctx, l.boards[0])
+}
+
+func (l *look) boardThread(ctx context.Context, b *board) (*thread, error) {
+	if b.overview == nil {
+		if err := l.writeOverview(ctx, b); err != nil {
+			return nil, err
+		}
+	}
+	return l.thread(ctx, b.overview.Number)
+}
+
+// writeOverview edits a plan's overview in place. One that a person has closed is left alone.
+func (l *look) writeOverview(ctx context.Context, b *board) (err error) {
+	text, err := l.overviewText(ctx, b)
+	if err != nil {
+		return err
+	}
+	m, title := mark{Overview: b.path, Shows: digest(text)}, "Overview of "+b.path
+	switch is := b.overview; {
+	case is == nil:
+		b.overview, err = l.indexed(l.api.CreateIssue(ctx, title, m.end(text), labelOverview))
+	case is.Open && is.mark.Shows != m.Shows:
+		if is.mark.Overview == b.path {
+			title = ""
+		}
+		_, err = l.indexed(l.api.UpdateIssue(ctx, is.Number, github.IssueEdit{Title: title, Body: m.end(text)}))
+	}
+	return err
+}
+
+func (l *look) overviewText(ctx context.Context, b *board) (string, error) {
+	if b.plan == nil {
+		return "**I can't read " + l.link(b.path) + ":** " + inline(b.err.Error(), 500) + ". Its issues are left as they are.", nil
+	}
+	if err := l.drawGraph(ctx, b); err != nil {
+		return "", err
+	}
+	done, total := 0, 0
+	var spent store.Spend
+	for _, it := range b.items {
+		if it.State == plan.Done || it.State == plan.Open && !it.dropped {
+			total++
+		}
+		if it.State == plan.Done || it.done {
+			done++
+		}
+		// What running tasks have spent so far is not worth a write each.
+		if card := l.cards[l.cardKey(it)]; card.Needs != "" || card.Stage == loop.StageDone || card.Stage == loop.StageStopped {
+			spent = spent.Add(card.Spend)
+		}
+	}
+	bar := strings.Repeat("█", 20*done/max(1, total)) + strings.Repeat("░", 20-20*done/max(1, total))
+	progress := fmt.Sprintf("`%s` **%d of %s done** in %s", bar, done, loop.Count(total, "task"), l.link(b.path))
+	if spent != (store.Spend{}) {
+		progress += " · " + loop.Cost(spent)
+	}
+	graph := ""
+	if drawing := b.graph.Mermaid(); drawing != "" {
+		graph = "```mermaid\n" + strings.TrimSpace(drawing) + "\n```"
+	}
+	var notes []string
+	for _, note := range slices.Concat(b.plan.Notes, b.notes, l.p.Settings.Notes) {
+		notes = append(notes, inline(note, 500))
+	}
+	if err := b.graph.Err(); err != nil {
+		notes = append(notes, sentence(inline(err.Error(), 500)))
+	}
+	when := "There is no schedule."
+	if s := l.p.Settings; s.Schedule != "off" {
+		when = fmt.Sprintf("A cycle starts at `%s`, %s.", s.Schedule, s.Timezone)
+	}
+	if l.paused {
+		when = "**The repository is paused.** `/fsd resume` lifts that."
+	}
+	return paragraphs(progress, l.held, section("Waiting for you, in this order", l.waitingList(b)), section("Open tasks", graph),
+		section("Not taken from the plan", bullets(notes, 30)), when+" `/fsd run` starts one now, and `/fsd help` lists the commands."), nil
+}
+
+// drawGraph gives a board its graph from the planner's last answer, and asks for no new one.
+func (l *look) drawGraph(ctx context.Context, b *board) error {
+	if b.graph != nil || b.plan == nil {
+		return nil
+	}
+	order, err := l.runner.LastOrder(ctx, l.p.ID, b.path)
+	if err != nil {
+		return err
+	}
+	if order.Known == nil {
+		order.After = map[string][]string{} // phases and what people wrote are all that is known
+	}
+	b.graph = l.graphOf(b, order.After)
+	return nil
+}
+
+// waitingList lists what needs a person: on one board or, given nil, anywhere. Parents come before their children.
+func (l *look) waitingList(b *board) string {
+	waiting := slices.DeleteFunc(slices.Clone(l.withRolling()), func(t *task) bool {
+		elsewhere := b != nil && (t.item != nil && t.item.board != b || t.item == nil && b != l.boards[0])
+		return elsewhere || l.position(t).needs == ""
+	})
+	slices.SortStableFunc(waiting, func(a, b *task) int { return a.Pull - b.Pull })
+	var lines []string
+	for i, t := range waiting[:min(len(waiting), 30)] {
+		p := l.position(t)
+		what := sentence(p.reason)
+		if p.stage == loop.StageReady {
+			what = "Ready for `/approve`."
+			if len(t.below) > 0 {
+				what = "Ready, on top of " + refs(pullsOf(t.below)...) + "."
+			}
+		}
+		lines = append(lines, fmt.Sprintf("%d. #%d %s: %s", i+1, t.front().number, inline(t.issue.Title, 80), what))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// summary says where the whole repository stands.
+func (l *look) summary() string {
+	var running []string
+	for _, t := range l.ordered {
+		if p := l.position(t); p.needs == "" && p.stage != "" && p.stage != loop.StageDone && p.stage != loop.StageStopped {
+			running = append(running, fmt.Sprintf("#%d: %s", t.issue.Number, sentence(cmp.Or(p.reason, p.stage))))
+		}
+	}
+	next := sentence(l.problem)
+	if l.paused {
+		next = "The repository is paused."
+	} else if !l.cycle.Next.IsZero() && next == "" {
+		next = "The next cycle starts at " + l.cycle.Next.UTC().Format("2006-01-02 15:04 MST") + "."
+	}
+	news := paragraphs(section("Waiting for you", l.waitingList(nil)), section("Under way", bullets(running, 20)))
+	return paragraphs(cmp.Or(news, "Nothing is under way, and nothing is waiting for you."), next)
+}
+
+// digest tells of a cycle that has ended, if it started anything. Halt says what kept it from going further.
+func (l *look) digest(ctx context.Context, halt string) error {
+	for _, b := range l.boards {
+		var merged []int
+		var spent store.Spend
+		started := 0
+		for _, n := range l.cycle.Started {
+			if it := l.items[n]; it != nil && it.board == b {
+				started++
+				if it.done || it.State == plan.Done {
+					merged = append(merged, n)
+				}
+				if t := l.tasks[n]; t != nil {
+					spent = spent.Add(t.Ledger.Spent)
+				} else {
+					spent = spent.Add(l.cards[l.cardKey(it)].Spend)
+				}
+			}
+		}
+		if started == 0 {
+			continue
+		}
+		th, err := l.boardThread(ctx, b)
+		if th == nil {
+			return err
+		}
+		text := fmt.Sprintf("**The cycle took up %s** (%s).", loop.Count(started, "task"), loop.Cost(spent))
+		if len(merged) > 0 {
+			text += " Merged: " + refs(merged...) + "."
+		}
+		if halt != "" && slices.ContainsFunc(b.items, l.startable) {
+			text += " It went no further, as " + halt + "."
+		}
+		text = paragraphs(text, section("Waiting for you, in this order", l.waitingList(b)))
+		if err := l.say(ctx, th, text, mark{Once: fmt.Sprint("digest ", l.cycle.Began.UnixMilli())}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// accept has the tester check the acceptance criteria of a plan whose last task has landed, once for each wording of it.
+func (l *look) accept(ctx context.Context, b *board) error {
+	worked := slices.ContainsFunc(b.items, func(it *item) bool { return it.issue != nil && it.issue.Comments > 0 })
+	if len(b.plan.Criteria) == 0 || !worked || len(l.openTasks(b)) > 0 || slices.ContainsFunc(b.items, func(it *item) bool { return it.Stopped && it.State == plan.Open }) {
+		return nil
+	}
+	var criteria []string
+	for _, c := range b.plan.Criteria {
+		criteria = append(criteria, c.Title)
+	}
+	name := "accept " + digest(b.path, criteria, len(b.items))
+	th, err := l.boardThread(ctx, b)
+	if th == nil || th.said(name) != nil {
+		return err
+	}
+	verdict, err := l.runner.Accept(ctx, l.projectFor(b), name, l.p.Trunk, criteria)
+	if failure, ok := errors.AsType[*loop.Failure](err); ok {
+		if failure.Cause != "" {
+			return nil
+		}
+		return l.say(ctx, th, "Every task is done, but the acceptance criteria could not be checked: "+inert(failure.Message), mark{Once: name})
+	}
+	if verdict == nil {
+		return err
+	}
+	text := paragraphs("**Every task is done, and the tester finds the acceptance criteria met.**", inert(loop.Clip(verdict.Summary, 4000)))
+	if !verdict.Passed {
+		text = paragraphs("**Every task is done, but the tester finds criteria unmet.**", inert(loop.Clip(verdict.Summary, 4000)))
+	}
+	if !verdict.Passed && len(verdict.Tasks) > 0 {
+		p := proposal{ID: name, Why: "Tasks that would meet the acceptance criteria.", Plan: b.path, Section: "Follow-ups"}
+		for _, title := range verdict.Tasks[:min(len(verdict.Tasks), 10)] {
+			p.Tasks = append(p.Tasks, loop.Line(title, 200))
+		}
+		if err := l.propose(ctx, p); err != nil {
+			return err
+		}
+		text, l.again = paragraphs(text, "I am proposing tasks for them in a pull request."), true
+	}
+	return l.say(ctx, th, text, mark{Once: name})
+}
