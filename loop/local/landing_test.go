@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"fsd/loop"
@@ -119,4 +120,30 @@ func TestACrashAtAnyMomentOfLandingIsRecovered(t *testing.T) {
 			s.contains(s.card("a").Reason, "landed as "+s.git("rev-parse", "--short=7", "HEAD"))
 		})
 	}
+}
+
+func TestALandingWaitsForTheUsersOwnGit(t *testing.T) {
+	s := newStory(t, "a")
+	s.write(".git/index.lock", "")
+	wait := s.start(RunOptions{})
+	s.until("the wait", func() bool { return strings.Contains(s.said(), "index.lock") })
+	s.must(os.Remove(filepath.Join(s.Root, ".git/index.lock")))
+	s.must(wait())
+	s.equal("landed", s.landed(), "a")
+	s.equal("status", s.status(), "")
+}
+
+func TestLandingTestsOverlap(t *testing.T) {
+	s := newStory(t, "a", "b", "c")
+	// Alone, each change passes at once. Merged with another, it waits for its cue.
+	s.write("unit-test", fmt.Sprintf("#!/bin/sh\nset -- *.txt\n[ $# = 1 ] || until [ -e %q/go ]; do sleep 0.05; done\n", s.cues))
+	s.commit()
+	s.cast(roles{reviewer: "await review; " + result(`{"verdict":"approve"}`)})
+	wait := s.start(RunOptions{})
+	s.until("three reviews", func() bool { return s.steps(loop.KindReview) == 3 })
+	s.cue("review")
+	s.until("both landing tests", func() bool { return s.steps(loop.KindTest) == 3+2 })
+	s.cue("go")
+	s.must(wait())
+	s.equal("test runs, the last one's included", s.steps(loop.KindTest), 3+2)
 }
