@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"fsd/loop/repo"
@@ -47,8 +48,7 @@ func (m Merge) parents() []string {
 // are, on recomputing, nothing but clean merges.
 func same(ctx context.Context, mirror *repo.Mirror, head string, updates []Merge) ([]string, error) {
 	heads := []string{head}
-	for i := len(updates) - 1; i >= 0; i-- {
-		update := updates[i]
+	for _, update := range slices.Backward(updates) {
 		commit, err := mirror.Commit(ctx, head)
 		if err != nil {
 			return nil, err

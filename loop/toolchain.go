@@ -118,16 +118,16 @@ func (t *Toolchain) addPython(read Files) {
 		t.Setup, t.Test = append(t.Setup, "uv sync --frozen"), append(t.Test, "uv run pytest")
 		return
 	}
-	install := "python3 -m venv .venv && .venv/bin/pip install -q pytest"
+	install := []string{"python3 -m venv .venv && .venv/bin/pip install -q pytest"}
 	for _, path := range []string{"requirements.txt", "requirements-dev.txt"} {
 		if read(path) != nil {
-			install += " -r " + path
+			install = append(install, "-r", path)
 		}
 	}
 	if bytes.Contains(read("pyproject.toml"), []byte("[build-system]")) {
-		install += " -e ."
+		install = append(install, "-e", ".")
 	}
-	t.Setup, t.Test = append(t.Setup, install), append(t.Test, ".venv/bin/python -m pytest")
+	t.Setup, t.Test = append(t.Setup, strings.Join(install, " ")), append(t.Test, ".venv/bin/python -m pytest")
 }
 
 // A setup is how a project gets its dependencies.

@@ -33,7 +33,7 @@ func (m *Mirror) Bundle(ctx context.Context, commit string, exclude ...string) (
 	if err := checkIDs(commit); err != nil {
 		return nil, err
 	}
-	revs := commit + "\n"
+	revs := []string{commit}
 	for _, id := range exclude {
 		if id == "" {
 			continue
@@ -41,12 +41,12 @@ func (m *Mirror) Bundle(ctx context.Context, commit string, exclude ...string) (
 		if has, err := m.Has(ctx, id); err != nil {
 			return nil, err
 		} else if has {
-			revs += "^" + id + "\n"
+			revs = append(revs, "^"+id)
 		}
 	}
 	pack, err := m.run(ctx, call{
 		args:  []string{"pack-objects", "--quiet", "--stdout", "--revs", "--delta-base-offset"},
-		stdin: strings.NewReader(revs), limit: MaxBundle,
+		stdin: strings.NewReader(strings.Join(revs, "\n") + "\n"), limit: MaxBundle,
 	})
 	if errors.Is(err, ErrTooLarge) {
 		return nil, errBundleTooLarge

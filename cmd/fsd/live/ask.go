@@ -119,9 +119,10 @@ func (v *View) answer(ctx context.Context, line string) {
 	case q.request != 0:
 		_, err = v.db.Answer(ctx, q.request, word, answerer)
 	default:
-		if word == store.AllowOnce {
+		switch word {
+		case store.AllowOnce:
 			m.Kind, m.Text, m.By = local.MessageApprove, q.offer.ID, ""
-		} else if word == store.Deny {
+		case store.Deny:
 			m.Kind = loop.MessageStop
 		}
 		_, err = v.db.Send(ctx, m)
