@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 
 	"fsd/loop"
@@ -179,24 +181,35 @@ func (s *site) listen(path string) (next func() string) {
 	}
 }
 
+// stalled is a connection whose other end has stopped reading.
+type stalled struct {
+	http.ResponseWriter
+	writing, gone chan struct{}
+}
+
+func (c stalled) Write([]byte) (int, error) {
+	close(c.writing)
+	<-c.gone
+	return 0, net.ErrClosed
+}
+
 func TestAStalledBrowserHoldsNothingUp(t *testing.T) {
 	s := newSite(t, "api", scripted.Steps())
 	d := s.shelf()
 	step := d.oneTask()
-	s.listen("/p/1/t/1?live=") // and never reads
+	slow := stalled{httptest.NewRecorder(), make(chan struct{}), make(chan struct{})}
+	var serving sync.WaitGroup
+	serving.Go(func() { s.http.Handler.ServeHTTP(slow, s.request("/p/1/t/1?live=", nil)) })
+	defer serving.Wait()
+	defer close(slow.gone)
+	<-slow.writing
+
 	next := s.listen("/p/1/t/1?live=")
-	for i := range 30 { // once escaped, far more than a socket holds
-		for range 7 {
-			d.Store().Append(step, store.Event{Kind: "output", Text: strings.Repeat("<", eventBytes)})
-		}
-		mark := fmt.Sprint("round ", i, ".")
-		d.Store().Append(step, store.Event{Kind: "text", Text: mark})
-		for !strings.Contains(next(), mark) {
-			continue
-		}
-	}
-	if events, err := d.Store().LastEvents(t.Context(), step, 1); err != nil || events[0].Seq != 30*8 {
-		t.Errorf("the transcript ends with %v, %v", events, err)
+	next()
+	d.Store().Append(step, numbered(1, 1000)...)
+	must(t, d.Store().Flush(t.Context()))
+	if got := next(); !strings.Contains(got, "line 1000") || !strings.Contains(got, "Show earlier (750 more)") {
+		t.Errorf("another browser was sent %.300s", got)
 	}
 }
 
