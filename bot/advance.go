@@ -74,6 +74,7 @@ func (l *look) hold(t *task) string {
 		return "a maintainer paused the repository"
 	case t.issue.HasLabel(labelPaused):
 		return "a maintainer paused it"
+	case t == l.rolling:
 	case title == "" && t.issue.mark.Task != nil:
 		return "its task is not in the plan as that now reads"
 	case title == "":

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -93,43 +94,46 @@ func (l *look) acknowledge(ctx context.Context, t *task) error {
 	return l.showRequests(ctx, t)
 }
 
-// reply posts the answers that are due, each in its own thread. Those on the
-// conversation where people are following the task go in one comment, with the
-// news if there is any. M marks that news.
+// reply posts the answers that are due, each in its own thread. Those for one
+// conversation go in one comment. The news, if there is any, goes with those
+// where people are following the task, and m marks it.
 func (l *look) reply(ctx context.Context, t *task, news string, m mark) error {
-	var texts []string
+	if m.Once != "" && t.front().said(m.Once) != nil {
+		news, m = "", mark{}
+	}
+	due := map[string]loop.Answer{}
 	for _, a := range t.state.Answers {
-		i := slices.IndexFunc(t.pending, func(r remark) bool { return r.key == a.To.ID })
-		if i < 0 {
-			continue
+		due[a.To.ID] = a
+	}
+	for _, th := range t.threads() {
+		var texts []string
+		last, said := "", mark{}
+		if th == t.front() {
+			last, said = news, m
 		}
-		r, text := t.pending[i], inert(loop.Clip(a.Text, 4000))
-		if text == "" {
-			text = map[bool]string{true: "Done.", false: "I changed nothing for this."}[a.Changed]
-		}
-		if r.kind != github.OnDiff && r.on == t.front().number {
-			if m.To = append(m.To, r.key); !slices.Contains(texts, text) && !strings.Contains(news, text) {
+		for _, r := range t.pending {
+			a, ok := due[r.key]
+			if !ok || r.on != th.number {
+				continue
+			}
+			text := cmp.Or(inert(loop.Clip(a.Text, 4000)), either(a.Changed, "Done.", "I changed nothing for this."))
+			see := either(a.Changed && t.pull().Open, "See "+short(t.state.Head)+".", "")
+			if r.kind == github.OnDiff {
+				if err := l.answer(ctx, r, paragraphs(text, see), mark{}); err != nil {
+					return err
+				}
+				continue
+			}
+			if said.To, last = append(said.To, r.key), cmp.Or(last, see); !slices.Contains(texts, text) && !strings.Contains(last, text) {
 				texts = append(texts, text)
 			}
-			continue
 		}
-		if a.Changed && t.pull().Open {
-			text = paragraphs(text, "See "+short(t.state.Head)+".")
-		}
-		if err := l.answer(ctx, r, text, mark{}); err != nil {
-			return err
+		if last != "" || len(said.To) > 0 {
+			if err := l.say(ctx, th, paragraphs(paragraphs(texts...), last), said); err != nil {
+				return err
+			}
 		}
 	}
-	if m.Once != "" && t.front().said(m.Once) != nil {
-		m.Once, news = "", ""
-	}
-	if news != "" || len(m.To) > 0 {
-		if err := l.say(ctx, t.front(), paragraphs(paragraphs(texts...), news), m); err != nil {
-			return err
-		}
-	}
-	t.pending = slices.DeleteFunc(t.pending, func(r remark) bool {
-		return slices.ContainsFunc(t.state.Answers, func(a loop.Answer) bool { return a.To.ID == r.key })
-	})
+	t.pending = slices.DeleteFunc(t.pending, func(r remark) bool { _, answered := due[r.key]; return answered })
 	return nil
 }

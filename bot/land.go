@@ -195,7 +195,7 @@ func (l *look) merge(ctx context.Context, t *task, tree string) (keeps bool, err
 		return false, err
 	}
 	pull, rules := t.pull(), *l.rules
-	of := digest(t.state.Head, l.p.Trunk, at.by, l.others(t.pr), pull.MergeableState, t.checks.all, rules)
+	of := digest(t.state.Head, l.p.Trunk, at.by, l.others(t.pr), pull.MergeableState, t.checks.all, rules, l.info.MergeMethods)
 	switch {
 	case t.Refusal.Of == of && time.Now().Before(t.Refusal.Until):
 		at.reason, at.person = t.Refusal.Reason, !t.Refusal.Queued

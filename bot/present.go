@@ -257,6 +257,10 @@ func (l *look) postReview(ctx context.Context, t *task, e loop.Evidence) error {
 	if e.Review == nil || slices.ContainsFunc(t.state.Same, func(head string) bool { return t.pr.said("review "+head) != nil }) {
 		return nil
 	}
+	// The check says as much, so a later head gets a review only if there is something to read.
+	if len(e.Review.Findings) == 0 && t.pr.find(func(r remark) bool { return strings.HasPrefix(r.mark.Once, "review ") }) != nil {
+		return nil
+	}
 	review := github.NewReview{Commit: t.state.Head, Body: mark{Once: "review " + t.state.Head}.end(reviewText(e.Review))}
 	for _, f := range e.Review.Findings[:min(len(e.Review.Findings), 30)] {
 		review.Findings = append(review.Findings, github.Finding{Path: f.Path, Line: f.Line, Body: inert(loop.Clip(f.Text, 2000))})

@@ -107,7 +107,7 @@ func details(e loop.Evidence) string {
 	}
 	add("Dealt with", e.Settled)
 	if e.Review != nil {
-		add(map[bool]string{true: "Left as a remark", false: "Open"}[e.Review.Approves()], e.Review.Findings)
+		add(either(e.Review.Approves(), "Left as a remark", "Open"), e.Review.Findings)
 	}
 	text := paragraphs(runsText(e.Gate), bullets(findings, 30))
 	if text == "" {
@@ -123,7 +123,7 @@ func runsText(gate *loop.GateResult) string {
 	}
 	var lines []string
 	for _, run := range gate.Runs {
-		lines = append(lines, fmt.Sprintf("%s %s in %s", inline(loop.Code(run.Command), 300), map[bool]string{true: "passed", false: "failed"}[run.Passed], duration(run.Took)))
+		lines = append(lines, fmt.Sprintf("%s %s in %s", inline(loop.Code(run.Command), 300), either(run.Passed, "passed", "failed"), duration(run.Took)))
 	}
 	if failed := gate.Failed(); failed != nil {
 		return paragraphs(bullets(lines, 20), loop.Fence(inert(failed.Output)))
@@ -132,7 +132,7 @@ func runsText(gate *loop.GateResult) string {
 }
 
 func reviewText(r *loop.Review) string {
-	verdict := map[bool]string{true: "**The reviewer has no objection.**", false: "**The reviewer objects.**"}[r.Approves()]
+	verdict := either(r.Approves(), "**The reviewer has no objection.**", "**The reviewer objects.**")
 	return paragraphs(verdict, inert(loop.Clip(r.Summary, 4000)))
 }
 
@@ -144,15 +144,15 @@ func verdicts(s loop.State, e loop.Evidence, ciIsGate bool) []github.NewCheck {
 	switch {
 	case e.Gate != nil:
 		test.Passed = e.Gate.Passed()
-		test.Title = map[bool]string{true: "The tests pass", false: "The tests fail"}[test.Passed]
+		test.Title = either(test.Passed, "The tests pass", "The tests fail")
 		all = append(all, test)
 	case ready:
-		test.Neutral, test.Title = true, map[bool]string{true: "Untested", false: "Nothing was run here"}[e.Untested]
+		test.Neutral, test.Title = true, either(e.Untested, "Untested", "Nothing was run here")
 		all = append(all, test)
 	}
 	switch {
 	case e.Review != nil:
-		title := map[bool]string{true: "No objection", false: "The reviewer objects"}[e.Review.Approves()]
+		title := either(e.Review.Approves(), "No objection", "The reviewer objects")
 		all = append(all, github.NewCheck{Name: checkReview, Passed: e.Review.Approves(), Title: title, Summary: reviewText(e.Review)})
 	case ready:
 		all = append(all, github.NewCheck{Name: checkReview, Passed: true, Title: "No objection", Summary: "The review of an equivalent head stands."})

@@ -235,7 +235,7 @@ func (l *look) rollingStart(ctx context.Context) (tree string, afresh bool, err 
 func (l *look) showRolling(ctx context.Context, t *task, flips []flip, proposals []proposal) error {
 	var lines []string
 	for _, f := range flips {
-		lines = append(lines, map[bool]string{true: "Tick ", false: "Untick "}[f.tick]+refs(f.issue.Number)+".")
+		lines = append(lines, either(f.tick, "Tick ", "Untick ")+refs(f.issue.Number)+".")
 	}
 	m, pushed := mark{Rolling: true, Shows: flipsDigest(flips)}, true
 	for i, p := range proposals {

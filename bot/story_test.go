@@ -29,7 +29,8 @@ import (
 //	count N WHAT REGEXP   how often it must match
 //
 // Words are split as a shell does, and \n in one is a line end. $last is the
-// id of the last comment, and $head that of the last commit, made or noted.
+// id of the last comment, and $head that of the last commit, made or noted. @N is
+// the number of issue N's pull request.
 func TestStories(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txtar")
 	for _, file := range files {
@@ -69,7 +70,10 @@ func tell(t *testing.T, archive *txtar.Archive) {
 	var line string
 	defer func() {
 		if t.Failed() {
-			t.Logf("at: %s\n%s\n%s", line, s.Errors.String(), s.everything())
+			t.Logf("at: %s%s", line, s.Errors.String())
+		}
+		if os.Getenv("FSD_TEST_SHOW") != "" {
+			t.Log(s.everything())
 		}
 	}()
 	for line = range strings.Lines(string(archive.Comment)) {
@@ -79,6 +83,9 @@ func tell(t *testing.T, archive *txtar.Archive) {
 		}
 		for i := range words {
 			words[i] = strings.ReplaceAll(words[i], `\n`, "\n")
+			if issue, ok := strings.CutPrefix(words[i], "@"); ok && i > 0 && strings.Trim(issue, "0123456789") == "" {
+				words[i] = s.pullFor(issue)
+			}
 		}
 		if len(words) > 0 {
 			s.step(words)
@@ -89,9 +96,6 @@ func tell(t *testing.T, archive *txtar.Archive) {
 	}
 	if s.rest(); !s.troubled && s.Errors.String() != "" {
 		t.Error("the bot logged errors")
-	}
-	if os.Getenv("SHOW") != "" {
-		t.Log(s.everything())
 	}
 }
 
@@ -143,6 +147,16 @@ func (s *story) number(word string) int {
 		s.t.Fatal(err)
 	}
 	return n
+}
+
+func (s *story) pullFor(issue string) string {
+	for _, p := range s.Repo.Pulls() {
+		if strings.HasPrefix(p.HeadRef, "fsd/"+issue+"-") {
+			return strconv.Itoa(p.Number)
+		}
+	}
+	s.t.Fatalf("#%s has no pull request", issue)
+	return ""
 }
 
 // branch takes a pull request's number for its branch.
@@ -282,6 +296,12 @@ func (s *story) happen(verb string, args []string) {
 	case "ci":
 		s.Repo.SetCI(ciOf(args))
 		s.Repo.RunCI("main")
+	case "approve-ready":
+		for _, p := range s.Repo.Pulls() {
+			if p.Open {
+				s.Alice.Comment(p.Number, "/approve")
+			}
+		}
 	case "queue":
 		s.Repo.RunMergeQueue()
 	case "console": // KIND TASK TEXT
@@ -455,7 +475,7 @@ func pullState(p standin.Pull) string {
 	return "open"
 }
 
-// everything is all that people can see, for a story that has failed.
+// everything is all that people can see, which FSD_TEST_SHOW=1 prints after a story.
 func (s *story) everything() string {
 	text := s.show("issues", nil) + s.show("pulls", nil)
 	for n := 1; n <= min(40, len(s.Repo.Issues())+len(s.Repo.Pulls())); n++ {

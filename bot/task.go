@@ -111,7 +111,7 @@ func (t *task) merged() bool { return t.Merged || t.pull().Merged }
 func (t *task) rejected() bool { return t.pr != nil && !t.pull().Open && !t.merged() }
 
 func (t *task) threads() []*thread {
-	return slices.DeleteFunc([]*thread{t.talk, t.past, t.pr}, func(th *thread) bool { return th == nil })
+	return slices.Compact(slices.DeleteFunc([]*thread{t.talk, t.past, t.pr}, func(th *thread) bool { return th == nil }))
 }
 
 // front returns the thread on which people are following the task.

@@ -90,6 +90,13 @@ func section(heading, text string) string {
 	return "### " + heading + "\n\n" + text
 }
 
+func either(yes bool, then, otherwise string) string {
+	if yes {
+		return then
+	}
+	return otherwise
+}
+
 func short(commit string) string { return commit[:min(7, len(commit))] }
 
 // refs returns issue numbers as "#1, #2".
