@@ -287,13 +287,17 @@ func (l *look) stillSo(ctx context.Context, t *task) (bool, error) {
 	threads = slices.Compact(threads)
 	var trunk string
 	var checks []github.Check
-	var is github.Issue
+	labels := t.issue.Labels
+	var changed []github.Issue
 	var wasEdited bool
 	again := make([]*thread, len(threads))
 	g, inner := errgroup.WithContext(ctx)
 	g.Go(func() (err error) { trunk, err = l.api.Branch(inner, l.info.DefaultBranch); return err })
 	g.Go(func() (err error) { checks, err = l.api.Checks(inner, t.state.Head); return err })
-	g.Go(func() (err error) { is, err = l.api.Issue(inner, t.issue.Number); return err })
+	g.Go(func() (err error) {
+		changed, err = l.api.Issues(inner, github.IssueFilter{Since: l.listed.Add(-overlap)})
+		return err
+	})
 	if approval != nil && approval.verdict != github.Approved {
 		g.Go(func() (err error) { wasEdited, err = l.api.CommentEdited(inner, approval.NodeID); return err })
 	}
@@ -306,9 +310,11 @@ func (l *look) stillSo(ctx context.Context, t *task) (bool, error) {
 	if wasEdited {
 		return false, l.answer(ctx, *approval, edited, mark{})
 	}
-	same := trunk == l.p.Trunk && is.Open && slices.Equal(is.Labels, t.issue.Labels) &&
+	for _, is := range changed {
+		l.index(is)
+	}
+	same := trunk == l.p.Trunk && t.issue.Open && slices.Equal(labels, t.issue.Labels) && len(l.where(pausesAll)) == 0 &&
 		digest(l.theirs(checks)) == digest(l.theirs(t.checks.all))
-	l.index(is)
 	for i, th := range threads {
 		same = same && l.others(again[i]) == l.others(th)
 		*th = *again[i]

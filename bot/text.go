@@ -39,7 +39,7 @@ func inert(text string) string {
 
 // inline is [inert] for text that must stay on one line, or in one cell of a table.
 func inline(text string, n int) string {
-	return strings.ReplaceAll(inert(joiner + loop.Line(text, n))[len(joiner):], "|", `\|`)
+	return strings.NewReplacer("|", `\|`, "\n", " ").Replace(inert(loop.Line(text, n)))
 }
 
 // sentence returns a reason as a sentence of its own.

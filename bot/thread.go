@@ -152,7 +152,10 @@ func (l *look) readReviews(ctx context.Context, n int) ([]remark, error) {
 	if err != nil || len(reviews) == 0 {
 		return nil, err
 	}
-	comments, err := l.api.ReviewComments(ctx, n)
+	var comments []github.ReviewComment
+	if slices.ContainsFunc(reviews, func(v github.Review) bool { return v.Author.Login != l.self.Login }) { // a lone reply is a review too
+		comments, err = l.api.ReviewComments(ctx, n)
+	}
 	var remarks []remark
 	verdicts := map[int64]string{}
 	for _, v := range reviews {

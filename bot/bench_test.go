@@ -1,0 +1,244 @@
+package bot_test
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"fsd/bot/bottest"
+	"fsd/bot/github/standin"
+)
+
+func benchWorld(b *testing.B, files standin.Files) *bottest.World {
+	hub, err := standin.Start(standin.Options{RateLimit: 1 << 30, Refused: func(err error) { b.Error(err) }})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(hub.Close)
+	return bottest.On(b, hub, files)
+}
+
+func percentiles(b *testing.B, times []time.Duration, ps ...int) {
+	slices.Sort(times)
+	for _, p := range ps {
+		b.ReportMetric(float64(times[(len(times)*p+99)/100-1].Microseconds())/1000, fmt.Sprintf("p%d-ms", p))
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+// A setting is a repository and a network that the main road is timed on.
+type setting struct {
+	name    string
+	latency time.Duration
+	files   int
+	crowd   func(*bottest.World)
+}
+
+var settings = []setting{
+	{name: "small"},
+	{name: "100ms", latency: 100 * time.Millisecond},
+	{name: "12000-files", files: 12_000},
+	{name: "10000-closed-issues", crowd: func(w *bottest.World) {
+		w.Hub.SetClock(-24 * time.Hour)
+		for i := range 10_000 {
+			w.Mallory.Close(w.Mallory.OpenIssue(fmt.Sprint("Wish ", i), strings.Repeat("Please. ", 100)))
+		}
+		w.Hub.SetClock(0)
+	}},
+	{name: "1000-comments", crowd: func(w *bottest.World) {
+		w.Start()
+		w.Alice.OpenIssue("A long story", "", "fsd")
+		w.Settle()
+		w.Stop()
+		for i := range 1000 {
+			w.Repo.As(fmt.Sprint("user", i%200)).Comment(2, strings.Repeat("I have an opinion. ", 20))
+		}
+	}},
+	{name: "9-open-pulls", crowd: func(w *bottest.World) {
+		w.Start()
+		for i := range 9 {
+			w.Alice.OpenIssue(fmt.Sprint("Waiting ", i), "", "fsd")
+		}
+		w.Settle()
+		w.Stop()
+	}},
+}
+
+func (s setting) start(b *testing.B) *bottest.World {
+	files := standin.Files{}
+	for i := range s.files {
+		files[fmt.Sprintf("lib/p%d/q%d/f%d.go", i%40, i%23, i)] = strings.Repeat(fmt.Sprintf("// line of file %d\n", i), 200)
+	}
+	w := benchWorld(b, files)
+	if s.crowd != nil {
+		w.Hub.WebhooksOff()
+		s.crowd(w)
+		w.Hub.FilterWebhooks(nil)
+	}
+	w.Start()
+	w.Settle()
+	w.Hub.Before(func(standin.Request) standin.Fault { return standin.Fault{Delay: s.latency} })
+	return w
+}
+
+// BenchmarkMainRoad times a label until the agent's process prints in its
+// sandbox, and an /approve until GitHub has merged. Both start at the person's act.
+func BenchmarkMainRoad(b *testing.B) {
+	for _, s := range settings {
+		b.Run(s.name, func(b *testing.B) {
+			w := s.start(b)
+			var label, approve []time.Duration
+			for i := 0; b.Loop(); i++ {
+				issue := w.Alice.OpenIssue(fmt.Sprint("Task ", i), fmt.Sprintf("do: date +%%s%%N > src/%d.txt", i))
+				quiet(w, "the issue is seen", func() bool { return true })
+				began := time.Now()
+				w.Alice.Label(issue, "fsd")
+				quiet(w, "it is ready", func() bool { return says(w, issue, "**Ready.**") })
+				var running int64
+				if _, err := fmt.Sscan(w.Repo.File(w.Repo.Pull(issue+1).HeadRef, fmt.Sprintf("src/%d.txt", i)), &running); err != nil {
+					b.Fatal(err)
+				}
+				label = append(label, time.Unix(0, running).Sub(began))
+
+				began = time.Now()
+				w.Alice.Comment(issue+1, "/approve")
+				w.Await("it has merged", func() bool { return w.Repo.Pull(issue + 1).Merged })
+				approve = append(approve, time.Since(began))
+				quiet(w, "it is done", func() bool { return says(w, issue, "**Done.**") })
+			}
+			for name, times := range map[string][]time.Duration{"label": label, "approve": approve} {
+				slices.Sort(times)
+				b.ReportMetric(float64(times[len(times)/2].Milliseconds()), name+"-p50-ms")
+				b.ReportMetric(float64(times[(len(times)*95+99)/100-1].Milliseconds()), name+"-p95-ms")
+			}
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+// BenchmarkRequests counts what GitHub is asked from a label to a ticked box.
+func BenchmarkRequests(b *testing.B) {
+	var most standin.Counts
+	for b.Loop() {
+		w := benchWorld(b, onePlan)
+		c := labelToTick(w)
+		most.Writes, most.Counted = max(most.Writes, c.Writes), max(most.Counted, c.Counted)
+		w.Stop()
+	}
+	b.ReportMetric(float64(most.Writes), "writes")
+	b.ReportMetric(float64(most.Counted), "counted")
+}
+
+// BenchmarkIdleSweep sweeps 100 repositories in which nothing has changed.
+func BenchmarkIdleSweep(b *testing.B) {
+	w := benchWorld(b, onePlan)
+	for i := range 99 {
+		if _, err := w.Hub.CreateRepo(fmt.Sprint("acme/idle", i), onePlan); err != nil {
+			b.Fatal(err)
+		}
+	}
+	w.Start()
+	w.Settle()
+	w.Hub.ResetCounts()
+	for b.Loop() {
+		w.Settle()
+	}
+	b.ReportMetric(float64(w.Hub.Counts().Counted), "counted")
+	b.ReportMetric(float64(w.Hub.Counts().Requests)/float64(b.N), "requests/sweep")
+}
+
+// BenchmarkLookAtALongPlan times a look at a plan of 10,000 filed tasks when nothing has changed.
+func BenchmarkLookAtALongPlan(b *testing.B) {
+	var plan strings.Builder
+	for i := range 10_000 {
+		fmt.Fprintf(&plan, "- [ ] Teach module %d to handle case %d\n", i%97, i)
+	}
+	w := benchWorld(b, standin.Files{".github/fsd.yml": "", "PLAN.md": plan.String()})
+	w.Hub.WebhooksOff()
+	w.Start()
+	w.Settle()
+	began := time.Now()
+	w.Alice.Comment(1, "/approve")
+	w.Settle()
+	filing := time.Since(began)
+	w.Hub.SetClock(10 * time.Minute) // the filing is no longer recent
+	w.Mallory.OpenIssue("Later", "")
+	w.Settle()
+	for b.Loop() {
+		w.Settle()
+	}
+	b.ReportMetric(filing.Seconds(), "filing-s")
+}
+
+// BenchmarkWebhooks sends signed 25 KB deliveries about 1,000 issues over 64
+// connections, and stops the clock once the look that follows the last has ended.
+func BenchmarkWebhooks(b *testing.B) {
+	w := benchWorld(b, nil)
+	w.Hub.WebhooksOff()
+	for i := range 1000 {
+		w.Mallory.OpenIssue(fmt.Sprint("Wish ", i), "")
+	}
+	w.Hub.SetClock(10 * time.Minute)
+	w.Mallory.OpenIssue("Later", "")
+	w.Start()
+	w.Settle()
+	floodWebhooks(b, w.App.Config().WebhookURL, w.App.Secret, w.Repo.ID, w.Installation.ID, w.Look)
+}
+
+func floodWebhooks(b *testing.B, url, secret string, repo, installation int64, drain func()) {
+	type delivery struct {
+		body      []byte
+		signature string
+	}
+	deliveries := make([]delivery, 1000)
+	for i := range deliveries {
+		var fields strings.Builder
+		for n := 0; fields.Len() < 25_000; n++ { // GitHub's payloads are mostly short fields
+			fmt.Fprintf(&fields, `"field_%d_url":"https://api.example.com/repos/acme/site/things/%d{/more}",`, n, n)
+		}
+		body := fmt.Appendf(nil, `{"action":"edited","issue":{%s"number":%d},"repository":{"id":%d},"sender":{"login":"mallory"},"installation":{"id":%d}}`,
+			fields.String(), i+1, repo, installation)
+		mac := hmac.New(sha256.New, []byte(secret))
+		mac.Write(body)
+		deliveries[i] = delivery{body, "sha256=" + hex.EncodeToString(mac.Sum(nil))}
+	}
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64, WriteBufferSize: 32 << 10}}
+	defer client.CloseIdleConnections()
+	times := make([]time.Duration, b.N)
+	var next atomic.Int64
+	var senders sync.WaitGroup
+	b.ResetTimer()
+	for range 64 {
+		senders.Go(func() {
+			for i := int(next.Add(1)) - 1; i < b.N; i = int(next.Add(1)) - 1 {
+				d, began := deliveries[i%len(deliveries)], time.Now()
+				request, _ := http.NewRequest(http.MethodPost, url, bytes.NewReader(d.body))
+				request.Header = http.Header{"Content-Type": {"application/json"}, "X-Github-Event": {"issues"}, "X-Github-Delivery": {fmt.Sprint(i)}, "X-Hub-Signature-256": {d.signature}}
+				reply, err := client.Do(request)
+				if err != nil {
+					b.Error(err)
+					return
+				}
+				_, _ = io.Copy(io.Discard, reply.Body)
+				if reply.Body.Close(); reply.StatusCode >= 300 {
+					b.Error(reply.Status)
+				}
+				times[i] = time.Since(began)
+			}
+		})
+	}
+	senders.Wait()
+	drain()
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "deliveries/s")
+	percentiles(b, times, 99)
+}
