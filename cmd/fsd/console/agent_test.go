@@ -29,14 +29,18 @@ func (t tab) addFolder(files map[string]string) (dir string) {
 func reviews(c scripted.Conversation) bool { return strings.Contains(c.Body, "blocking") }
 
 func TestADialogUnblocksARealAgent(t *testing.T) {
+	corrected, heard := context.WithCancel(t.Context())
+	defer heard()
 	s := newSite(t, "claude", func(c scripted.Conversation) scripted.Move {
 		if reviews(c) {
 			return scripted.Answer(`{"verdict": "approve", "summary": "It greets."}`)
 		}
-		for _, command := range []string{"touch denied.txt", "echo hello"} {
-			if !strings.Contains(c.Body, command) {
-				return scripted.Run(command + " > greeting.txt")
-			}
+		if !strings.Contains(c.Body, "touch denied.txt") {
+			return scripted.Run("touch denied.txt")
+		}
+		<-corrected.Done() // an agent takes no correction while it waits for a permission
+		if !strings.Contains(c.Body, "echo hello") {
+			return scripted.Run("echo hello > greeting.txt")
 		}
 		return c.Play(scripted.Answer(`{"outcome": "changed", "summary": "Added a greeting."}`))
 	})
@@ -53,6 +57,7 @@ func TestADialogUnblocksARealAgent(t *testing.T) {
 	page.shows(".sent", "Keep it short.")
 	other.click(`dialog[open] [value="deny"]`)
 	page.shows("#transcript .said", "Keep it short.") // while the same call runs
+	heard()
 	other.shows("dialog[open]", "echo hello > greeting.txt")
 	page.click(`dialog[open] [value="once"]`)
 	other.lacks("dialog.request") // one tab's answer closes the other's

@@ -265,17 +265,18 @@ func sides(row diffRow, language syntax, oneSided bool) templ.Component {
 				}
 			}
 		case row.Same:
-			templ_7745c5c3_Err = side("old", row.Old, language).Render(ctx, templ_7745c5c3_Buffer)
+			code := language.colour(row.New.Text)
+			templ_7745c5c3_Err = side("old", row.Old.Number, code).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = side("", row.New, language).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = side("", row.New.Number, code).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		default:
 			if !oneSided {
-				templ_7745c5c3_Err = side("del", row.Old, language).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = side("del", row.Old.Number, language.colour(row.Old.Text)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -284,7 +285,7 @@ func sides(row diffRow, language syntax, oneSided bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = side("add", row.New, language).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = side("add", row.New.Number, language.colour(row.New.Text)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -293,7 +294,8 @@ func sides(row diffRow, language syntax, oneSided bool) templ.Component {
 	})
 }
 
-func side(class string, line diffLine, language syntax) templ.Component {
+// side is half a row. Its code is HTML, from [syntax.colour].
+func side(class string, number int, code string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -310,7 +312,7 @@ func side(class string, line diffLine, language syntax) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if line.Number == 0 {
+		if number == 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<div class=\"gap\"></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -343,9 +345,9 @@ func side(class string, line diffLine, language syntax) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var16 string
-				templ_7745c5c3_Var16, templ_7745c5c3_Err = templruntime.NewAttributeExpression(line.Number).Resolve(ctx)
+				templ_7745c5c3_Var16, templ_7745c5c3_Err = templruntime.NewAttributeExpression(number).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `diff.templ`, Line: 70, Col: 43}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `diff.templ`, Line: 72, Col: 38}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var16)
 				if templ_7745c5c3_Err != nil {
@@ -369,7 +371,7 @@ func side(class string, line diffLine, language syntax) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templ.Raw(language.colour(line.Text)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = templ.Raw(code).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
