@@ -11,6 +11,9 @@ import (
 	"fsd/config"
 )
 
+// ErrNoEngine is [NewTeam]'s error on a machine with no engine at all.
+var ErrNoEngine = errors.New("no coding agent is installed: run `npm install -g @anthropic-ai/claude-code`, or name another with --agent-cmd")
+
 // A Team is the machine's engines. It is safe for concurrent use.
 type Team struct {
 	machine config.Machine
@@ -46,7 +49,7 @@ func NewTeam(m config.Machine) (*Team, error) {
 		t.engines[name], t.order = e, append(t.order, name)
 	}
 	if len(t.order) == 0 {
-		return nil, errors.New("no coding agent is installed: run `npm install -g @anthropic-ai/claude-code`, or name another with --agent-cmd")
+		return nil, ErrNoEngine
 	}
 	var err error
 	if t.servers, err = newServers(m.MCP); err != nil {

@@ -24,10 +24,11 @@ type Terminal struct {
 	in, out *os.File
 	lines   *bufio.Reader
 	editor  *editor // nil unless the cursor can be moved
-	colour  bool
 
 	// Interactive reports whether a person can be asked.
 	Interactive bool
+	// Colour reports whether the output may be coloured.
+	Colour bool
 }
 
 // New returns the terminal on in and out. A process should make only one: it reads ahead.
@@ -35,7 +36,7 @@ func New(in, out *os.File) *Terminal {
 	t := &Terminal{in: in, out: out, lines: bufio.NewReader(in)}
 	screen, capable := term.IsTerminal(int(out.Fd())), os.Getenv("TERM") != "dumb"
 	t.Interactive = screen && term.IsTerminal(int(in.Fd()))
-	t.colour = screen && capable && os.Getenv("NO_COLOR") == ""
+	t.Colour = screen && capable && os.Getenv("NO_COLOR") == ""
 	if t.Interactive && capable {
 		t.editor = newEditor(in, out)
 	}
@@ -51,7 +52,7 @@ const (
 )
 
 func (t *Terminal) paint(style, text string) string {
-	if text = loop.Plain(text); !t.colour || style == "" {
+	if text = loop.Plain(text); !t.Colour || style == "" {
 		return text
 	}
 	return "\x1b[" + style + "m" + text + "\x1b[0m"

@@ -1,0 +1,1 @@
+# This file, even empty, lets fsd keep PLAN.md and the issues in step.

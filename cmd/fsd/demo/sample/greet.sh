@@ -1,0 +1,3 @@
+#!/bin/sh
+hello=Hello
+echo "$hello, world!"
