@@ -1,16 +1,9 @@
 package bot_test
 
 import (
-	"bytes"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -28,12 +21,10 @@ func benchWorld(b *testing.B, files standin.Files) *bottest.World {
 	return bottest.On(b, hub, files)
 }
 
-func percentiles(b *testing.B, times []time.Duration, ps ...int) {
+// percentile returns one of times, in milliseconds.
+func percentile(times []time.Duration, p int) float64 {
 	slices.Sort(times)
-	for _, p := range ps {
-		b.ReportMetric(float64(times[(len(times)*p+99)/100-1].Microseconds())/1000, fmt.Sprintf("p%d-ms", p))
-	}
-	b.ReportMetric(0, "ns/op")
+	return float64(times[(len(times)*p+99)/100-1].Microseconds()) / 1000
 }
 
 // A setting is a repository and a network that the main road is timed on.
@@ -117,9 +108,8 @@ func BenchmarkMainRoad(b *testing.B) {
 				quiet(w, "it is done", func() bool { return says(w, issue, "**Done.**") })
 			}
 			for name, times := range map[string][]time.Duration{"label": label, "approve": approve} {
-				slices.Sort(times)
-				b.ReportMetric(float64(times[len(times)/2].Milliseconds()), name+"-p50-ms")
-				b.ReportMetric(float64(times[(len(times)*95+99)/100-1].Milliseconds()), name+"-p95-ms")
+				b.ReportMetric(percentile(times, 50), name+"-p50-ms")
+				b.ReportMetric(percentile(times, 95), name+"-p95-ms")
 			}
 			b.ReportMetric(0, "ns/op")
 		})
@@ -167,78 +157,21 @@ func BenchmarkLookAtALongPlan(b *testing.B) {
 	w.Hub.WebhooksOff()
 	w.Start()
 	w.Settle()
-	began := time.Now()
+	pace(w.Hub)
 	w.Alice.Comment(1, "/approve")
-	w.Settle()
-	filing := time.Since(began)
-	w.Hub.SetClock(10 * time.Minute) // the filing is no longer recent
-	w.Mallory.OpenIssue("Later", "")
 	w.Settle()
 	for b.Loop() {
 		w.Settle()
 	}
-	b.ReportMetric(filing.Seconds(), "filing-s")
 }
 
-// BenchmarkWebhooks sends signed 25 KB deliveries about 1,000 issues over 64
-// connections, and stops the clock once the look that follows the last has ended.
-func BenchmarkWebhooks(b *testing.B) {
-	w := benchWorld(b, nil)
-	w.Hub.WebhooksOff()
-	for i := range 1000 {
-		w.Mallory.OpenIssue(fmt.Sprint("Wish ", i), "")
-	}
-	w.Hub.SetClock(10 * time.Minute)
-	w.Mallory.OpenIssue("Later", "")
-	w.Start()
-	w.Settle()
-	floodWebhooks(b, w.App.Config().WebhookURL, w.App.Secret, w.Repo.ID, w.Installation.ID, w.Look)
-}
-
-func floodWebhooks(b *testing.B, url, secret string, repo, installation int64, drain func()) {
-	type delivery struct {
-		body      []byte
-		signature string
-	}
-	deliveries := make([]delivery, 1000)
-	for i := range deliveries {
-		var fields strings.Builder
-		for n := 0; fields.Len() < 25_000; n++ { // GitHub's payloads are mostly short fields
-			fmt.Fprintf(&fields, `"field_%d_url":"https://api.example.com/repos/acme/site/things/%d{/more}",`, n, n)
+// pace moves GitHub's clock on at each write, as waiting for the write allowance would.
+func pace(hub *standin.Server) {
+	var writes atomic.Int64
+	hub.After(func(r standin.Request) standin.Fault {
+		if r.Write {
+			hub.SetClock(time.Duration(writes.Add(1)) * 2 * time.Second)
 		}
-		body := fmt.Appendf(nil, `{"action":"edited","issue":{%s"number":%d},"repository":{"id":%d},"sender":{"login":"mallory"},"installation":{"id":%d}}`,
-			fields.String(), i+1, repo, installation)
-		mac := hmac.New(sha256.New, []byte(secret))
-		mac.Write(body)
-		deliveries[i] = delivery{body, "sha256=" + hex.EncodeToString(mac.Sum(nil))}
-	}
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64, WriteBufferSize: 32 << 10}}
-	defer client.CloseIdleConnections()
-	times := make([]time.Duration, b.N)
-	var next atomic.Int64
-	var senders sync.WaitGroup
-	b.ResetTimer()
-	for range 64 {
-		senders.Go(func() {
-			for i := int(next.Add(1)) - 1; i < b.N; i = int(next.Add(1)) - 1 {
-				d, began := deliveries[i%len(deliveries)], time.Now()
-				request, _ := http.NewRequest(http.MethodPost, url, bytes.NewReader(d.body))
-				request.Header = http.Header{"Content-Type": {"application/json"}, "X-Github-Event": {"issues"}, "X-Github-Delivery": {fmt.Sprint(i)}, "X-Hub-Signature-256": {d.signature}}
-				reply, err := client.Do(request)
-				if err != nil {
-					b.Error(err)
-					return
-				}
-				_, _ = io.Copy(io.Discard, reply.Body)
-				if reply.Body.Close(); reply.StatusCode >= 300 {
-					b.Error(reply.Status)
-				}
-				times[i] = time.Since(began)
-			}
-		})
-	}
-	senders.Wait()
-	drain()
-	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "deliveries/s")
-	percentiles(b, times, 99)
+		return standin.Fault{}
+	})
 }

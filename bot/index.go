@@ -34,6 +34,7 @@ const (
 type memory struct {
 	issues  map[int]*issue // fsd's own, those with its labels, and any that changed lately
 	listed  time.Time      // the newest change in issues
+	heard   time.Time      // when this machine first saw that change
 	threads map[int]*thread
 	plans   *plans
 
@@ -60,7 +61,7 @@ type bookmark struct {
 
 // readIssues brings the index up to date.
 func (l *look) readIssues(ctx context.Context) error {
-	filters := []github.IssueFilter{{Since: l.listed.Add(-overlap)}}
+	filters := []github.IssueFilter{l.news()}
 	if l.issues == nil {
 		filters = []github.IssueFilter{
 			{Since: l.bookmark.Handled.Add(-overlap)},
@@ -82,9 +83,18 @@ func (l *look) readIssues(ctx context.Context) error {
 		l.index(is)
 	}
 	if len(lists[0]) > 0 && lists[0][0].UpdatedAt.After(l.listed) {
-		l.listed = lists[0][0].UpdatedAt
+		l.listed, l.heard = lists[0][0].UpdatedAt, time.Now()
 	}
 	return nil
+}
+
+// news picks the issues that may have changed since they were last listed. Once
+// a burst of changes is older than any lag, it need not be listed again.
+func (l *look) news() github.IssueFilter {
+	if !l.heard.IsZero() && time.Since(l.heard) > overlap {
+		return github.IssueFilter{Since: l.listed}
+	}
+	return github.IssueFilter{Since: l.listed.Add(-overlap)}
 }
 
 // index records what GitHub says of an issue, unless something newer is known.

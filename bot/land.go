@@ -295,7 +295,7 @@ func (l *look) stillSo(ctx context.Context, t *task) (bool, error) {
 	g.Go(func() (err error) { trunk, err = l.api.Branch(inner, l.info.DefaultBranch); return err })
 	g.Go(func() (err error) { checks, err = l.api.Checks(inner, t.state.Head); return err })
 	g.Go(func() (err error) {
-		changed, err = l.api.Issues(inner, github.IssueFilter{Since: l.listed.Add(-overlap)})
+		changed, err = l.api.Issues(inner, l.news())
 		return err
 	})
 	if approval != nil && approval.verdict != github.Approved {

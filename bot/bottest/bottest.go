@@ -232,7 +232,9 @@ func (w *World) Await(what string, done func() bool) {
 }
 
 // Signal lets every agent that awaits the name go on.
-func (w *World) Signal(name string) { check(w.tb, os.WriteFile(filepath.Join(w.signals, name), nil, 0o644)) }
+func (w *World) Signal(name string) {
+	check(w.tb, os.WriteFile(filepath.Join(w.signals, name), nil, 0o644))
+}
 
 // ID is the repository's id as a project.
 func (w *World) ID() string { return strconv.FormatInt(w.Repo.ID, 10) }

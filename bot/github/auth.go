@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
@@ -15,6 +16,13 @@ import (
 type signer struct {
 	rsa ghinstallation.Signer
 	now func() time.Time
+	// last is used again for five minutes, because an ETag holds for one signature.
+	last *atomic.Pointer[signature]
+}
+
+type signature struct {
+	text string
+	made time.Time
 }
 
 func newSigner(pem []byte, now func() time.Time) (signer, error) {
@@ -22,15 +30,23 @@ func newSigner(pem []byte, now func() time.Time) (signer, error) {
 	if err != nil {
 		return signer{}, fmt.Errorf("the App's private key is not the .pem file that GitHub gives: %w", err)
 	}
-	return signer{ghinstallation.NewRSASigner(jwt.SigningMethodRS256, key), now}, nil
+	return signer{ghinstallation.NewRSASigner(jwt.SigningMethodRS256, key), now, new(atomic.Pointer[signature])}, nil
 }
 
 func (s signer) Sign(claims jwt.Claims) (string, error) {
-	if c, ok := claims.(*jwt.RegisteredClaims); ok {
-		c.IssuedAt = jwt.NewNumericDate(s.now().Add(-time.Minute))
-		c.ExpiresAt = jwt.NewNumericDate(s.now().Add(8 * time.Minute))
+	now := s.now()
+	if last := s.last.Load(); last != nil && now.Sub(last.made) > -30*time.Second && now.Sub(last.made) < 5*time.Minute {
+		return last.text, nil
 	}
-	return s.rsa.Sign(claims)
+	if c, ok := claims.(*jwt.RegisteredClaims); ok {
+		c.IssuedAt = jwt.NewNumericDate(now.Add(-time.Minute))
+		c.ExpiresAt = jwt.NewNumericDate(now.Add(8 * time.Minute))
+	}
+	text, err := s.rsa.Sign(claims)
+	if err == nil {
+		s.last.Store(&signature{text, now})
+	}
+	return text, err
 }
 
 type token struct {
