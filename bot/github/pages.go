@@ -27,8 +27,8 @@ func pages[W any](ctx context.Context, s *session, q request) iter.Seq2[[]W, err
 		for {
 			page, header, err := readPage[W](ctx, s, q)
 			next := nextLink.FindStringSubmatch(header.Get("Link"))
-			if next == nil && len(page) == pageSize && header.Get(fromCache) != "" && !q.fresh && !q.newestFirst {
-				// A full last page keeps its ETag when the list grows past it.
+			if next == nil && len(page) == pageSize && header.Get(fromCache) != "" && !q.fresh && !q.newestFirst && q.field == "" {
+				// A full last page keeps its ETag when the list grows past it, unless it comes with a total.
 				q.fresh = true
 				continue
 			}
