@@ -71,6 +71,9 @@ func Paths() (file, stateDir string, err error) {
 	return filepath.Join(settings, "fsd", "config.yml"), filepath.Join(state, "fsd"), nil
 }
 
+// Database returns where `fsd serve` keeps its store: a PostgreSQL URL, or a SQLite file.
+func (m Machine) Database() string { return cmp.Or(m.DatabaseURL, filepath.Join(m.StateDir, "fsd.db")) }
+
 // variables maps the environment to settings.
 var variables = [][2]string{
 	{"FSD_LISTEN", "listen"},

@@ -117,7 +117,10 @@ func (a *App) Close() {
 }
 
 // now is the time on GitHub's clock, to within a few seconds.
-func (a *App) now() time.Time { return time.Now().Add(time.Duration(a.skew.Load())) }
+func (a *App) now() time.Time { return time.Now().Add(a.Skew()) }
+
+// Skew is how far GitHub's clock was ahead of this machine's at its last answer, to a second or so.
+func (a *App) Skew() time.Duration { return time.Duration(a.skew.Load()) }
 
 func (a *App) installation(id int64) *session {
 	a.mu.Lock()

@@ -94,6 +94,16 @@ func (a *App) Hook(ctx context.Context) (Hook, error) {
 	return Hook{w.URL, w.ContentType, w.Secret != ""}, ignore(err, http.StatusNotFound)
 }
 
+// SetHook says where the App's webhooks go, and what signs them. It cannot
+// make an inactive webhook active: only the App's settings page can.
+func (a *App) SetHook(ctx context.Context, address, secret string) error {
+	_, err := a.own.do(ctx, request{
+		method: http.MethodPatch, path: "app/hook/config", what: "set the App's webhook",
+		body: fields{"url": address, "secret": secret, "content_type": "json"},
+	}, nil)
+	return err
+}
+
 // A Delivery is one attempt to deliver a webhook.
 type Delivery struct {
 	ID         int64     `json:"id"`

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"text/tabwriter"
 	"time"
@@ -105,7 +104,7 @@ func (a *app) status(ctx context.Context) ([]projectStatus, error) {
 			}
 		}
 	}
-	served, err := readStatus(ctx, cmp.Or(machine.DatabaseURL, filepath.Join(machine.StateDir, "fsd.db")))
+	served, err := readStatus(ctx, machine.Database())
 	return append(append([]projectStatus{}, here...), served...), err
 }
 

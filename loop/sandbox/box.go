@@ -76,6 +76,9 @@ type view struct {
 
 // Start makes a box, which lasts until it is closed or fsd dies. ctx bounds only the start.
 func (s *Sandbox) Start(ctx context.Context, spec Spec) (*Box, error) {
+	if s.refusal != nil {
+		return nil, s.refusal
+	}
 	b := &Box{spec: spec}
 	if err := s.start(ctx, b); err != nil {
 		b.Close()

@@ -98,7 +98,7 @@ func TestDefaultRegistriesAreLearntFromTheManagers(t *testing.T) {
 func TestTheProxyObeysNoProxy(t *testing.T) {
 	t.Setenv("HTTPS_PROXY", "http://proxy.test:3128")
 	t.Setenv("NO_PROXY", ".inside.test")
-	out, err := transport("")
+	out, err := Transport("")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -106,8 +106,12 @@ func (r roots) env(etc string) []string {
 	return env
 }
 
-// transport returns how the proxy connects: as HTTPS_PROXY and NO_PROXY say, and trusting caFile too.
-func transport(caFile string) (*http.Transport, error) {
+// Roots returns the certificates in caFile together with the machine's own, as
+// PEM, for a program that reads one file in place of the system's.
+func Roots(caFile string) []byte { return readRoots(caFile, nil).all }
+
+// Transport returns how fsd connects to anything: as HTTPS_PROXY and NO_PROXY say, and trusting caFile too.
+func Transport(caFile string) (*http.Transport, error) {
 	via := httpproxy.FromEnvironment().ProxyFunc()
 	t := &http.Transport{
 		Proxy:             func(r *http.Request) (*url.URL, error) { return via(r.URL) },

@@ -47,7 +47,8 @@ type Sandbox struct {
 	registries registries
 	roots      roots
 	gateway    *proxy.Gateway
-	layers     bool // a cache can be layered rather than copied
+	refusal    error // why it starts no box, if so
+	layers     bool  // a cache can be layered rather than copied
 }
 
 // Open returns the sandbox that cfg asks for, after trying it. If it does not
@@ -71,7 +72,7 @@ func Open(ctx context.Context, cfg config.Sandbox) (*Sandbox, error) {
 	if s.registries = noRegistries(); cfg.Registries {
 		s.registries = readRegistries(home)
 	}
-	base, err := transport(cfg.CAFile)
+	base, err := Transport(cfg.CAFile)
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +100,9 @@ func Open(ctx context.Context, cfg config.Sandbox) (*Sandbox, error) {
 	}
 	return s, nil
 }
+
+// Unavailable returns a sandbox that starts no box, and says why, for a process that must run no agent.
+func Unavailable(why error) *Sandbox { return &Sandbox{kind: "unavailable", refusal: why} }
 
 // Kind returns the kind in use, never "auto".
 func (s *Sandbox) Kind() string { return s.kind }
