@@ -1,26 +1,26 @@
 // Package server puts `fsd serve` together: the store, the sandbox, the bot,
 // the listener for webhooks and health checks, and the console.
+//
+// [Start] listens first, so that /readyz can say what is missing (front.go),
+// and then opens each part (open.go). Around the bot are its logs (log.go),
+// metrics (metrics.go) and alerts (alert.go). A [Rehearsal] is the same bot
+// with nothing to write to (rehearsal.go).
 package server
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
-	"path/filepath"
+	"slices"
 	"time"
 
 	"fsd/bot"
 	"fsd/bot/github"
-	"fsd/cmd/fsd/console"
 	"fsd/config"
+	"fsd/loop/agent"
 	"fsd/loop/sandbox"
-	"fsd/loop/store"
-	"fsd/webhook"
 )
 
 // Options is what a [Server] is made of.
@@ -29,6 +29,13 @@ type Options struct {
 	// Reload reads the machine's settings afresh, for the console.
 	Reload func() (config.Machine, error)
 	Log    *slog.Logger
+
+	// WorkerOnly leaves GitHub to other machines, and FrontOnly leaves agents and tests to them.
+	WorkerOnly, FrontOnly bool
+	// Patient makes Start wait for a sandbox, a database or a GitHub that is not there yet.
+	Patient bool
+	// Drain is how long running work may take to finish once Run's context has ended.
+	Drain time.Duration
 }
 
 // A Server is a running fsd.
@@ -38,90 +45,102 @@ type Server struct {
 	// URL is where webhooks and health checks are served, and ConsoleURL the console's link.
 	URL, ConsoleURL string
 
-	closers []func() error
+	opts    Options
+	log     *slog.Logger
+	front   front
+	metrics *metrics
+	closers
 }
 
 // Start opens everything and begins to listen. The bot does nothing until [Server.Run].
 func Start(ctx context.Context, o Options) (_ *Server, err error) {
-	s, m := new(Server), o.Machine
+	s := &Server{opts: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), metrics: newMetrics()}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	if m.GitHub.Webhooks && m.GitHub.WebhookSecret == "" {
-		return nil, errors.New("fsd listens for no webhook without a secret: set FSD_WEBHOOK_SECRET, or set github.webhooks to false and the sweep alone runs the bot")
-	}
-	if s.Sandbox, err = sandbox.Open(ctx, m.Sandbox); err != nil {
+	m := o.Machine
+	if err := o.check(); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(m.StateDir, 0o700); err != nil {
 		return nil, err
 	}
-	db, err := store.Open(ctx, cmp.Or(m.DatabaseURL, filepath.Join(m.StateDir, "fsd.db")))
+	// What no wait can mend is found before anything is waited for.
+	if _, err := NewApp(m, github.Options{}); err != nil {
+		return nil, err
+	}
+	if _, err := agent.NewTeam(m); err != nil {
+		return nil, err
+	}
+	release, err := Claim(m)
 	if err != nil {
 		return nil, err
 	}
-	db.Log, s.closers = o.Log, append(s.closers, db.Close)
-	app, err := newApp(m, db)
-	if err != nil {
-		return nil, err
+	s.onClose(release)
+	for _, open := range []func(context.Context) error{s.listen, s.openSandbox, s.openBot, s.openConsole} {
+		if err := open(ctx); err != nil {
+			return nil, err
+		}
 	}
-	if s.Bot, err = bot.New(ctx, bot.Options{Machine: m, App: app, Store: db, Sandbox: s.Sandbox, Log: o.Log}); err != nil {
-		return nil, err
-	}
-	if err := s.listen(m, db); err != nil {
-		return nil, err
-	}
-	web, err := console.Start(ctx, console.Options{Addr: m.Console, AnyPort: true, Drivers: []console.Driver{s.Bot}, Machine: o.Reload, Log: o.Log})
-	if err != nil {
-		return nil, err
-	}
-	s.ConsoleURL, s.closers = web.URL(), append(s.closers, web.Close)
+	s.front.bot.Store(s.Bot)
+	s.front.unready("")
 	return s, nil
 }
 
-func newApp(m config.Machine, db *store.Store) (*github.App, error) {
-	key, err := os.ReadFile(m.GitHub.PrivateKeyFile)
-	if err != nil {
-		return nil, fmt.Errorf("read the App's private key: %w", err)
-	}
-	o := github.Options{
-		URL: m.GitHub.URL, AppID: m.GitHub.AppID, Key: key,
-		WritesPerMinute: m.GitHub.WritesPerMinute, WritesPerHour: m.GitHub.WritesPerHour,
-	}
-	if db.Shared() {
-		o.Pacer = db
-	}
-	return github.New(o)
-}
+func (o Options) takesWebhooks() bool { return o.Machine.GitHub.Webhooks && !o.WorkerOnly }
 
-func (s *Server) listen(m config.Machine, db *store.Store) error {
-	o := webhook.Options{Secret: m.GitHub.WebhookSecret, Ready: db.Ping}
-	if m.GitHub.Webhooks {
-		o.Deliver = s.Bot.Deliver
+func (o Options) check() error {
+	switch {
+	case o.takesWebhooks() && o.Machine.GitHub.WebhookSecret == "":
+		return errors.New("fsd listens for no webhook without a secret: set FSD_WEBHOOK_SECRET, or run `fsd config set github.webhooks false` and the sweep alone runs the bot")
+	case (o.WorkerOnly || o.FrontOnly) && !shared(o.Machine):
+		return errors.New("a worker or a front needs others to do the rest, and only PostgreSQL can be shared: set FSD_DATABASE_URL")
 	}
-	handler, err := webhook.New(o)
-	if err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", m.Listen)
-	if err != nil {
-		return fmt.Errorf("%w; FSD_LISTEN sets another address", err)
-	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
-	go server.Serve(listener) //nolint:errcheck // it ends only when it is closed
-	s.URL, s.closers = "http://"+listener.Addr().String(), append(s.closers, server.Close)
 	return nil
 }
 
-// Run runs the bot until ctx ends.
-func (s *Server) Run(ctx context.Context) error { return s.Bot.Run(ctx) }
-
-// Close closes all that Start opened. Let Run return first.
-func (s *Server) Close() (err error) {
-	for i := len(s.closers) - 1; i >= 0; i-- {
-		err = errors.Join(err, s.closers[i]())
+// Run runs the bot until ctx ends. It then starts nothing more, and gives what is
+// running [Options.Drain] to finish. What does not is taken up again at the next start.
+func (s *Server) Run(ctx context.Context) error {
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	done := make(chan error, 1)
+	go func() { done <- s.Bot.Run(working) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
 	}
+	s.front.unready("fsd is stopping")
+	if limit := s.opts.Drain; limit > 0 {
+		s.Bot.Store().Drain()
+		s.log.Info("letting running work finish; a second signal stops at once", "limit", limit)
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(limit):
+			s.log.Warn("stopping work that has not finished; it will start again")
+		}
+	}
+	stop()
+	if err := <-done; !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+// closers holds what has been opened.
+type closers []func() error
+
+func (c *closers) onClose(f func() error) { *c = append(*c, f) }
+
+// Close closes all that was opened, the newest first. Let any run return before it.
+func (c *closers) Close() (err error) {
+	for _, f := range slices.Backward(*c) {
+		err = errors.Join(err, f())
+	}
+	*c = nil
 	return err
 }
