@@ -32,6 +32,7 @@ func Default() Machine {
 	m := Machine{
 		Listen:  ":8080",
 		Console: "127.0.0.1:8033",
+		Lease:   15 * time.Second,
 		GitHub: GitHub{
 			URL: "https://api.github.com", Webhooks: true, Sweep: time.Minute,
 			WritesPerMinute: 80, WritesPerHour: 500,

@@ -19,6 +19,8 @@ type Machine struct {
 	Console     string `yaml:"console"` // the console and metrics
 	DatabaseURL string `yaml:"database_url"`
 	GitHub      GitHub `yaml:"github"`
+	// Lease is how long a machine of a fleet may be silent before others take over its work.
+	Lease time.Duration `yaml:"lease"`
 
 	// Engine names the engine of every role that names none. Empty means the
 	// first one found on the machine.
@@ -42,7 +44,7 @@ type Machine struct {
 
 	AlertURL string `yaml:"alert_url"` // told of expired logins and spent budgets
 	CAFile   string `yaml:"ca_file"`   // trusted beside the system's roots
-	DiskGB   int    `yaml:"disk_gb"`   // cap on mirrors, caches and transcripts
+	DiskGB   int    `yaml:"disk_gb"`   // cap on the state folder
 
 	Fast  bool     `yaml:"-"` // --fast: skip the second, deep pass over a plan
 	Notes []string `yaml:"-"` // what the owner should know, but is no mistake

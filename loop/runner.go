@@ -115,9 +115,9 @@ func queueOf(kind string) string {
 func (r *Runner) Queues() map[string]store.Queue {
 	slots := max(1, r.Machine().Parallel)
 	return map[string]store.Queue{
-		agents:   {Workers: slots, Do: r.work},
-		tests:    {Workers: slots, Do: r.work},
-		consults: {Workers: 2, Do: r.work},
+		agents:   {Workers: slots, Do: r.work, Stubborn: true},
+		tests:    {Workers: slots, Do: r.work, Stubborn: true},
+		consults: {Workers: 2, Do: r.work, Stubborn: true},
 	}
 }
 

@@ -25,7 +25,7 @@ func projectOf(r db.Project) Project {
 
 // PutProject adds or replaces a project.
 func (s *Store) PutProject(ctx context.Context, p Project) error {
-	return s.write(ctx, func(t *tx) error {
+	return s.writeHeld(ctx, func(t *tx) error {
 		return t.PutProject(ctx, db.PutProjectParams{
 			ID: p.ID, Name: p.Name, Url: p.URL, Dir: p.Dir, Paused: p.Paused,
 			Problem: p.Problem, NextRun: millis(p.NextRun), Settings: p.Settings,
@@ -48,7 +48,7 @@ func (s *Store) Projects(ctx context.Context) ([]Project, error) {
 // DeleteProject takes a project off the board, with its cards and messages.
 // Its steps, notes and spend stay, so that nothing is done twice if it returns.
 func (s *Store) DeleteProject(ctx context.Context, id string) error {
-	return s.write(ctx, func(t *tx) error {
+	return s.writeHeld(ctx, func(t *tx) error {
 		return errors.Join(t.DeleteProject(ctx, id), t.DeleteProjectCards(ctx, id), t.DeleteProjectMessages(ctx, id))
 	})
 }
@@ -94,7 +94,7 @@ func (s *Store) PutCards(ctx context.Context, cards ...Card) error {
 	if len(cards) == 0 {
 		return nil
 	}
-	return s.write(ctx, func(t *tx) error {
+	return s.writeHeld(ctx, func(t *tx) error {
 		for _, c := range cards {
 			var after []byte
 			if len(c.After) > 0 {
@@ -119,7 +119,7 @@ func (s *Store) DeleteCards(ctx context.Context, project string, tasks ...string
 	if len(tasks) == 0 {
 		return nil
 	}
-	return s.write(ctx, func(t *tx) error {
+	return s.writeHeld(ctx, func(t *tx) error {
 		for _, task := range tasks {
 			if err := t.DeleteCard(ctx, project, task); err != nil {
 				return err

@@ -38,7 +38,7 @@ func node(tb testing.TB, target string) *Store {
 func work(tb testing.TB, s *Store, workers int, do func(context.Context, Job) error) (stop func()) {
 	ctx, cancel := context.WithCancel(tb.Context())
 	done := make(chan error, 1)
-	go func() { done <- s.Work(ctx, map[string]Queue{"q": {workers, do}}) }()
+	go func() { done <- s.Work(ctx, map[string]Queue{"q": {Workers: workers, Do: do}}) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
 		check(tb, receive(tb, done))

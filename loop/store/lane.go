@@ -67,7 +67,8 @@ func (t *tx) poke(ctx context.Context, lane Lane) error {
 // A laneEdit is a lane's row, being changed under its lock.
 type laneEdit struct {
 	db.Lane
-	enqueue bool // it needs a new job, in place of any that it has
+	enqueue bool  // it needs a new job, in place of any that it has
+	turns   int64 // how many turns that job lets others have first
 }
 
 func (l *laneEdit) poke(urgent bool) {
@@ -104,7 +105,7 @@ func (t *tx) editLane(ctx context.Context, queue, key string, edit func(*laneEdi
 	edit(&l)
 
 	if l.enqueue {
-		opts := &river.InsertOpts{Queue: queue, MaxAttempts: 1, Priority: 2}
+		opts := &river.InsertOpts{Queue: queue, MaxAttempts: 1, Priority: 2, ScheduledAt: placeInLine(l.turns)}
 		if l.Urgent {
 			opts.Priority = 1
 		}

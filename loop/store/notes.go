@@ -17,7 +17,7 @@ func (s *Store) Put(ctx context.Context, project, key string, value any) error {
 	if err != nil {
 		return fmt.Errorf("note %q: %w", key, err)
 	}
-	return s.write(ctx, func(t *tx) error {
+	return s.writeHeld(ctx, func(t *tx) error {
 		return t.PutNote(ctx, db.PutNoteParams{Project: project, Key: key, Value: data})
 	})
 }
@@ -38,7 +38,7 @@ func (s *Store) Get(ctx context.Context, project, key string, value any) (found 
 
 // Delete deletes a note, if there is one.
 func (s *Store) Delete(ctx context.Context, project, key string) error {
-	return s.write(ctx, func(t *tx) error { return t.DeleteNote(ctx, project, key) })
+	return s.writeHeld(ctx, func(t *tx) error { return t.DeleteNote(ctx, project, key) })
 }
 
 // List returns a project's notes whose keys begin with prefix, by their whole keys.
@@ -64,11 +64,12 @@ func (s *Store) Once(ctx context.Context, key string) (first bool, err error) {
 
 // Take takes a token from an allowance that all nodes share, of limit in any
 // period of length per, provided that keep are left over for others. It returns
-// 0 if it took one, and otherwise how long to wait before asking again.
+// 0 if it took one, and otherwise how long to wait before asking again. A job
+// that has lost its lease gets none.
 func (s *Store) Take(ctx context.Context, key string, limit int, per time.Duration, keep int) (wait time.Duration, err error) {
 	usable := max(limit-max(keep, 0), 1) // however much is kept, everyone gets a turn
 	key += " per " + per.String()
-	err = s.write(ctx, func(t *tx) error {
+	err = s.writeHeld(ctx, func(t *tx) error {
 		t.quiet = true
 		if err := t.lock(ctx, key); err != nil {
 			return err

@@ -31,7 +31,7 @@ func requestOf(r db.Request) Request {
 // Ask records a request and returns it with its id. If the step stops or starts
 // over before anyone answers, the request is deleted.
 func (s *Store) Ask(ctx context.Context, r Request) (Request, error) {
-	err := s.write(ctx, func(t *tx) (err error) {
+	err := s.writeHeld(ctx, func(t *tx) (err error) {
 		if r.ID, err = t.newID(ctx); err != nil {
 			return err
 		}
@@ -103,5 +103,5 @@ func (s *Store) Messages(ctx context.Context, project string) ([]Message, error)
 
 // DeleteMessage deletes a message that has been acted on.
 func (s *Store) DeleteMessage(ctx context.Context, id int64) error {
-	return s.write(ctx, func(t *tx) error { return t.DeleteMessage(ctx, id) })
+	return s.writeHeld(ctx, func(t *tx) error { return t.DeleteMessage(ctx, id) })
 }

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
+	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/rivertype"
 )
 
 // laneJob is the one kind of River job: a single run of a lane.
@@ -16,6 +19,24 @@ type laneJob struct {
 }
 
 func (laneJob) Kind() string { return "lane" }
+
+// A job queues as if it had come one turn later for each that it gives to
+// others. So it is overtaken, but not for ever.
+const (
+	turn     = 30 * time.Minute
+	maxTurns = 32
+)
+
+// placeInLine returns the time by which River orders a job. All such times are past.
+func placeInLine(turns int64) time.Time {
+	return time.Now().Add(-turn * time.Duration(maxTurns+1-min(turns, maxTurns)))
+}
+
+// unscheduled keeps River from holding a job that has a time for its scheduler, which does not run.
+var unscheduled = river.HookInsertBeginFunc(func(_ context.Context, job *rivertype.JobInsertParams) error {
+	job.State = rivertype.JobStateAvailable
+	return nil
+})
 
 // riverDriver has River hear of new jobs from the store's own news. Left to
 // itself River polls SQLite every 50 ms, and on both databases drops a

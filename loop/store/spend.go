@@ -57,7 +57,7 @@ type Day struct {
 // requeued, in place of any earlier grant. Grants are made one at a time across
 // all nodes, so grant must be quick and must not use the store.
 func (s *Store) Reserve(ctx context.Context, id int64, grant func(machine, project Day) Spend) (granted Spend, err error) {
-	err = s.write(ctx, func(t *tx) error {
+	err = s.writeHeld(ctx, func(t *tx) error {
 		if err := t.lock(ctx, "budget"); err != nil {
 			return err
 		}

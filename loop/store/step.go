@@ -55,6 +55,9 @@ func stepOf(r db.Step) Step {
 // transaction. A lane with no key gets the step's id. If the task already has
 // an uncancelled step with this key, AddStep returns that and does nothing.
 //
+// Projects take turns: the more steps one has active, the further back in the
+// queue its next one starts.
+//
 // A step with no state is queued. Any spend that it arrives with is the
 // task's alone, and is not added to today's.
 func (s *Store) AddStep(ctx context.Context, step Step, lane *Lane) (_ Step, added bool, err error) {
@@ -72,7 +75,7 @@ func (s *Store) AddStep(ctx context.Context, step Step, lane *Lane) (_ Step, add
 		write = s.writeDurably
 	}
 	var stored db.Step
-	err = write(ctx, func(t *tx) (err error) {
+	err = write(ctx, s.ifHeld(ctx, func(t *tx) (err error) {
 		// Taking the id first also keeps other nodes from adding the same step.
 		if row.ID, err = t.newID(ctx); err != nil {
 			return err
@@ -88,8 +91,15 @@ func (s *Store) AddStep(ctx context.Context, step Step, lane *Lane) (_ Step, add
 		if err := t.addBundle(ctx, row.ID, step.Bundle); err != nil || lane == nil {
 			return err
 		}
-		return t.poke(ctx, Lane{lane.Queue, cmp.Or(lane.Key, strconv.FormatInt(row.ID, 10)), lane.Urgent})
-	})
+		active, err := t.CountActiveSteps(ctx, step.Project)
+		if err != nil {
+			return err
+		}
+		return t.editLane(ctx, lane.Queue, cmp.Or(lane.Key, strconv.FormatInt(row.ID, 10)), func(l *laneEdit) {
+			l.poke(lane.Urgent)
+			l.turns = active - 1
+		})
+	}))
 	if err != nil {
 		return Step{}, false, err
 	}
@@ -183,7 +193,7 @@ func (s *Store) Requeue(ctx context.Context, id int64) error {
 
 // CancelStep ends a step that has not finished, which frees its key. What it spent stays spent.
 func (s *Store) CancelStep(ctx context.Context, id int64) error {
-	return s.write(ctx, func(t *tx) error {
+	return s.writeHeld(ctx, func(t *tx) error {
 		if _, err := t.EndStep(ctx, db.EndStepParams{ID: id, State: string(Cancelled), Ended: now()}); err != nil {
 			return err
 		}
@@ -193,7 +203,7 @@ func (s *Store) CancelStep(ctx context.Context, id int64) error {
 
 // DiscardStep cancels a step that has finished, so that its work can be done again.
 func (s *Store) DiscardStep(ctx context.Context, id int64) error {
-	return s.write(ctx, func(t *tx) error { return t.DiscardStep(ctx, id) })
+	return s.writeHeld(ctx, func(t *tx) error { return t.DiscardStep(ctx, id) })
 }
 
 // letGo drops what a step holds only while it runs.
@@ -222,5 +232,5 @@ func (s *Store) Bundle(ctx context.Context, id int64) ([]byte, error) {
 
 // DropBundles deletes the bundles of a task whose commits are safe elsewhere.
 func (s *Store) DropBundles(ctx context.Context, project, task string) error {
-	return s.write(ctx, func(t *tx) error { return t.DropBundles(ctx, project, task) })
+	return s.writeHeld(ctx, func(t *tx) error { return t.DropBundles(ctx, project, task) })
 }

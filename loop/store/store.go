@@ -32,6 +32,7 @@ import (
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivertype"
 	_ "modernc.org/sqlite" // registers the driver
 
 	"fsd/loop/store/internal/db"
@@ -99,7 +100,7 @@ func open(ctx context.Context, target string, create bool) (_ *Store, err error)
 	s.news.init()
 
 	if err = s.migrate(ctx, create); err == nil {
-		s.jobs, err = river.NewClient(riverDriver{Driver: s.driver}, &river.Config{Logger: riverLog(s.Log)})
+		s.jobs, err = river.NewClient(riverDriver{Driver: s.driver}, &river.Config{Logger: riverLog(s.Log), Hooks: []rivertype.Hook{unscheduled}})
 	}
 	if err != nil {
 		s.Close()
@@ -172,6 +173,12 @@ func (s *Store) connectPostgres(target string) error {
 
 // Shared reports whether the database is PostgreSQL, which other machines may be using too.
 func (s *Store) Shared() bool { return s.postgres != nil }
+
+// Is reports whether the database is the SQLite file at path.
+func (s *Store) Is(path string) bool {
+	path, err := filepath.EvalSymlinks(path)
+	return err == nil && path == s.path
+}
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {

@@ -183,26 +183,3 @@ func (s *Store) LastEvents(ctx context.Context, step int64, n int) ([]Event, err
 	}
 	return s.Events(ctx, step, max(count-int64(n), 0), n)
 }
-
-// Prune deletes the transcripts of ended steps that were last written before a
-// time, and what [Store.Once] has remembered for a year. Steps and spend stay.
-func (s *Store) Prune(ctx context.Context, before time.Time) error {
-	steps, err := s.read.OldTranscripts(ctx, millis(before))
-	if err != nil {
-		return s.explain(err)
-	}
-	for some := range slices.Chunk(steps, 20) { // short transactions let work go on
-		err := s.write(ctx, func(t *tx) error {
-			for _, step := range some {
-				if err := errors.Join(t.DeleteTranscript(ctx, step), t.DeleteChunks(ctx, step)); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return s.write(ctx, func(t *tx) error { return t.DeleteTicks(ctx, millis(time.Now().AddDate(-1, 0, 0))) })
-}

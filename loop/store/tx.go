@@ -53,6 +53,11 @@ func (s *Store) transact(ctx context.Context, begin func(context.Context, *sql.T
 	}
 	defer sqlTx.Rollback() //nolint:errcheck // it fails after a commit
 	t := &tx{Queries: db.New(safeText{sqlTx}), sql: sqlTx, jobs: s.jobs}
+	if s.Shared() {
+		if err := s.limitStall(ctx, t); err != nil {
+			return err
+		}
+	}
 	if err := do(t); err != nil {
 		return err
 	}

@@ -18,6 +18,9 @@ type Queue struct {
 	Workers int // how many at once in this process; with none, it is left to others
 	// Do runs a lane once. After an error it is run again, at growing intervals.
 	Do func(context.Context, Job) error
+	// Stubborn runs are too dear to drop when the database is out of reach. They
+	// go on until another node is known to have their lane, and so may overlap its run.
+	Stubborn bool
 }
 
 // A Job is one run of a lane.
@@ -137,7 +140,7 @@ func (w *worker) run(ctx context.Context, held lease) {
 	var err error
 	stopped := ctx.Err() != nil || w.drained.Err() != nil
 	if !stopped {
-		jobCtx, release := held.keep(ctx)
+		jobCtx, release := held.keep(ctx, w.queues[held.queue].Stubborn)
 		err = attempt(jobCtx, w.queues[held.queue], job)
 		stopped = jobCtx.Err() != nil
 		release()

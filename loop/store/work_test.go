@@ -126,7 +126,7 @@ func TestDrainLetsJobsFinishAndStartsNoMore(t *testing.T) {
 		s := node(t, target)
 		check(t, errors.Join(s.Poke(t.Context(), lane("a")), s.Poke(t.Context(), lane("b"))))
 		var ran string
-		check(t, s.Work(t.Context(), map[string]Queue{"q": {1, func(ctx context.Context, j Job) error {
+		check(t, s.Work(t.Context(), map[string]Queue{"q": {Workers: 1, Do: func(ctx context.Context, j Job) error {
 			s.Drain()
 			ran += j.Key
 			return s.Ping(ctx)
@@ -206,7 +206,7 @@ func TestOneWorkerToASQLiteFile(t *testing.T) {
 	work(t, s, 1, report(ran))
 	check(t, s.Poke(t.Context(), lane("a")))
 	receive(t, ran)
-	if err := node(t, file).Work(t.Context(), map[string]Queue{"q": {1, report(ran)}}); !errors.Is(err, ErrBusy) {
+	if err := node(t, file).Work(t.Context(), map[string]Queue{"q": {Workers: 1, Do: report(ran)}}); !errors.Is(err, ErrBusy) {
 		t.Errorf("a second worker got %v", err)
 	}
 }

@@ -14,6 +14,9 @@ DELETE FROM lanes WHERE queue = $1 AND key = $2;
 -- name: RenewLease :execrows
 UPDATE lanes SET beat = beat + 1 WHERE queue = $1 AND key = $2 AND job = $3;
 
+-- name: HoldsLane :one
+SELECT EXISTS (SELECT 1 FROM lanes WHERE queue = $1 AND key = $2 AND job = $3);
+
 -- name: DeleteJob :exec
 DELETE FROM river_job WHERE id = $1;
 

@@ -28,6 +28,9 @@ SELECT * FROM steps WHERE project = $1 AND key = $2 AND state = 'done' AND state
 -- name: CountSteps :one
 SELECT COUNT(*) FROM steps WHERE project = $1 AND kind = $2 AND state <> 'cancelled';
 
+-- name: CountActiveSteps :one
+SELECT COUNT(*) FROM steps WHERE ended = 0 AND project = $1;
+
 -- name: StartStep :execrows
 UPDATE steps SET state = 'running', started = $2 WHERE id = $1 AND ended = 0;
 
@@ -48,6 +51,16 @@ SELECT data FROM bundles WHERE step = $1;
 
 -- name: DropBundles :exec
 DELETE FROM bundles WHERE step IN (SELECT id FROM steps WHERE project = $1 AND task = $2);
+
+-- AbandonedTasks hold commits, and have had no step since a time.
+-- name: AbandonedTasks :many
+SELECT DISTINCT steps.project, steps.task FROM bundles JOIN steps ON steps.id = bundles.step
+WHERE NOT EXISTS (
+    SELECT 1 FROM steps later WHERE later.project = steps.project AND later.task = steps.task AND (later.ended = 0 OR later.ended >= @since)
+);
+
+-- name: DeleteSteps :exec
+DELETE FROM steps WHERE project = $1 AND task = $2;
 
 -- name: TimeByKind :many
 SELECT kind, COUNT(*) AS steps, CAST(SUM(ended - started) AS BIGINT) AS millis FROM steps

@@ -91,6 +91,23 @@ func (q *Queries) DetachLanes(ctx context.Context) error {
 	return err
 }
 
+const holdsLane = `-- name: HoldsLane :one
+SELECT EXISTS (SELECT 1 FROM lanes WHERE queue = $1 AND key = $2 AND job = $3)
+`
+
+type HoldsLaneParams struct {
+	Queue string
+	Key   string
+	Job   int64
+}
+
+func (q *Queries) HoldsLane(ctx context.Context, arg HoldsLaneParams) (bool, error) {
+	row := q.db.QueryRowContext(ctx, holdsLane, arg.Queue, arg.Key, arg.Job)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const lockLane = `-- name: LockLane :one
 INSERT INTO lanes (queue, key) VALUES ($1, $2)
 ON CONFLICT (queue, key) DO UPDATE SET beat = lanes.beat

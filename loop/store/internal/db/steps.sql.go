@@ -9,6 +9,42 @@ import (
 	"context"
 )
 
+const abandonedTasks = `-- name: AbandonedTasks :many
+SELECT DISTINCT steps.project, steps.task FROM bundles JOIN steps ON steps.id = bundles.step
+WHERE NOT EXISTS (
+    SELECT 1 FROM steps later WHERE later.project = steps.project AND later.task = steps.task AND (later.ended = 0 OR later.ended >= $1)
+)
+`
+
+type AbandonedTasksRow struct {
+	Project string
+	Task    string
+}
+
+// AbandonedTasks hold commits, and have had no step since a time.
+func (q *Queries) AbandonedTasks(ctx context.Context, since int64) ([]AbandonedTasksRow, error) {
+	rows, err := q.db.QueryContext(ctx, abandonedTasks, since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AbandonedTasksRow
+	for rows.Next() {
+		var i AbandonedTasksRow
+		if err := rows.Scan(&i.Project, &i.Task); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const activeSteps = `-- name: ActiveSteps :many
 SELECT id, project, task, kind, key, state, engine, model, cost, tokens, unpriced, context_used, context_window, created, started, ended, input, result FROM steps WHERE ended = 0 AND CAST($1 AS TEXT) IN ('', project) ORDER BY id
 `
@@ -161,6 +197,17 @@ func (q *Queries) Bundle(ctx context.Context, step int64) ([]byte, error) {
 	return data, err
 }
 
+const countActiveSteps = `-- name: CountActiveSteps :one
+SELECT COUNT(*) FROM steps WHERE ended = 0 AND project = $1
+`
+
+func (q *Queries) CountActiveSteps(ctx context.Context, project string) (int64, error) {
+	row := q.db.QueryRowContext(ctx, countActiveSteps, project)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const countSteps = `-- name: CountSteps :one
 SELECT COUNT(*) FROM steps WHERE project = $1 AND kind = $2 AND state <> 'cancelled'
 `
@@ -170,6 +217,15 @@ func (q *Queries) CountSteps(ctx context.Context, project string, kind string) (
 	var count int64
 	err := row.Scan(&count)
 	return count, err
+}
+
+const deleteSteps = `-- name: DeleteSteps :exec
+DELETE FROM steps WHERE project = $1 AND task = $2
+`
+
+func (q *Queries) DeleteSteps(ctx context.Context, project string, task string) error {
+	_, err := q.db.ExecContext(ctx, deleteSteps, project, task)
+	return err
 }
 
 const discardStep = `-- name: DiscardStep :exec
