@@ -230,12 +230,17 @@ func (t *turn) watch(ctx context.Context) {
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
 	for {
+		awake := time.Now()
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
 		}
 		t.locked(func() {
+			// Not every machine's clock stops while it sleeps, and that time is not the agent's.
+			if gap := time.Since(awake); gap > time.Second {
+				t.lastSign, t.deadline = t.lastSign.Add(gap), t.deadline.Add(gap)
+			}
 			switch now := t.team.now(); {
 			case t.holds > 0:
 			case t.Timeout > 0 && now.After(t.deadline):
