@@ -21,8 +21,12 @@ import (
 	"fsd/webhook"
 )
 
-// lookers is how many repositories one process looks at at once.
-const lookers = 8
+const (
+	// lookers is how many repositories one process looks at at once.
+	lookers = 8
+	// leastLease leaves time to renew a lease on a machine that is merely busy.
+	leastLease = 2 * time.Second
+)
 
 // Options is what a [Bot] is made of.
 type Options struct {
@@ -48,6 +52,8 @@ type Bot struct {
 	runner *loop.Runner
 	log    *slog.Logger
 
+	opening sync.Mutex // is held while a mirror is made or deleted
+
 	mu    sync.Mutex
 	repos map[int64]*repository
 	due   map[int64]bool // those that webhooks have named since they were last poked
@@ -60,6 +66,7 @@ func New(ctx context.Context, o Options) (*Bot, error) {
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
+	o.Store.Lease = max(o.Machine.Lease, leastLease)
 	b := &Bot{
 		opts: o, app: o.App, db: o.Store, log: o.Log,
 		repos: map[int64]*repository{}, due: map[int64]bool{},
@@ -102,6 +109,9 @@ func (b *Bot) Run(ctx context.Context) error {
 		g.Go(func() error { b.sweepForever(ctx); return nil })
 		g.Go(func() error { b.pokeForever(ctx); return nil })
 	}
+	if b.opts.DryRun == nil {
+		g.Go(func() error { b.collectForever(ctx); return nil })
+	}
 	g.Go(func() error { defer stop(); return b.db.Work(ctx, queues) })
 	return errors.Join(g.Wait(), b.runner.Close())
 }
@@ -123,7 +133,8 @@ func (b *Bot) Deliver(d webhook.Delivery) {
 		}
 		b.due[d.Repo] = true
 		signal(b.wake)
-	} else if d.Installation != 0 {
+	}
+	if d.Installation != 0 && (!known || d.Event == "repository" || d.Installation != r.address().installation) {
 		signal(b.stale)
 	}
 }
@@ -161,22 +172,21 @@ func projectID(repo int64) string { return strconv.FormatInt(repo, 10) }
 
 var errUnserved = errors.New("the App does not serve this repository")
 
+// known returns a project's repository, or nil if this machine does not know that it is served.
+func (b *Bot) known(project string) *repository {
+	id, _ := strconv.ParseInt(project, 10, 64)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.repos[id]
+}
+
 // repository returns a project's repository. Another machine may have heard of it first.
 func (b *Bot) repository(ctx context.Context, project string) (*repository, error) {
-	id, err := strconv.ParseInt(project, 10, 64)
-	if err != nil {
-		return nil, errUnserved
-	}
-	find := func() *repository {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		return b.repos[id]
-	}
-	if r := find(); r != nil {
+	if r := b.known(project); r != nil {
 		return r, nil
 	}
-	err = b.discover(ctx)
-	if r := find(); r != nil {
+	err := b.discover(ctx)
+	if r := b.known(project); r != nil {
 		return r, nil
 	}
 	if err != nil {
@@ -193,6 +203,13 @@ func (b *Bot) mirror(ctx context.Context, project string, missing ...string) (*r
 	}
 	if len(missing) == 0 {
 		return r.mirror, nil
+	}
+	// Only the machine that looked may know of a new name, owner or default branch.
+	at := r.address()
+	if info, err := at.api.Info(ctx); err != nil || !at.leadsTo(at.installation, info) {
+		if err := b.discover(ctx); err != nil {
+			b.log.Warn("cannot list the repositories", "error", err)
+		}
 	}
 	return r.mirror, r.fetch(ctx)
 }

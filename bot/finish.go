@@ -1,7 +1,6 @@
 package bot
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +43,10 @@ func (l *look) finish(ctx context.Context, t *task) error {
 	}
 	t.Merged, t.Ledger, t.Front, t.Refusal = true, state.Ledger, false, refusal{}
 	t.Ledger.Updates, t.Ledger.Halted, t.Ledger.Stopped = nil, "", false
-	return l.save(ctx, t)
+	if err := l.save(ctx, t); err != nil {
+		return err
+	}
+	return l.db.DropBundles(ctx, l.p.ID, t.key())
 }
 
 // tidy checks a merge, and deletes the branches that nothing stands on any more.
@@ -100,5 +102,5 @@ func (l *look) verify(ctx context.Context, t *task) error {
 		}
 	}
 	t.Tree = ""
-	return cmp.Or(l.db.DropBundles(ctx, l.p.ID, t.key()), l.save(ctx, t))
+	return l.save(ctx, t)
 }

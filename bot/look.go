@@ -277,6 +277,10 @@ func (l *look) readProject(ctx context.Context) (err error) {
 		l.problem = "the repository has no commit on its default branch yet"
 		return nil
 	}
+	if !l.info.HasIssues {
+		l.problem = "the repository has issues turned off, and fsd keeps its tasks in them"
+		return nil
+	}
 	src, err := l.p.Mirror.Read(ctx, l.p.Trunk, config.RepoFile)
 	switch l.optedIn = !errors.Is(err, fs.ErrNotExist); {
 	case errors.Is(err, repo.ErrTooLarge):

@@ -32,6 +32,10 @@ type address struct {
 	api          *github.Repo
 }
 
+func (a *address) leadsTo(installation int64, info github.RepoInfo) bool {
+	return a.installation == installation && a.info.CloneURL == info.CloneURL && a.info.DefaultBranch == info.DefaultBranch
+}
+
 func (r *repository) address() *address { return r.where.Load() }
 
 func (r *repository) move(app *github.App, installation int64, info github.RepoInfo) {

@@ -16,10 +16,11 @@ const leastCost = 0.01
 // side cannot pass a cap together.
 func (j *job) reserve(ctx context.Context) (store.Spend, error) {
 	machine := j.r.Machine()
+	elsewhere := j.r.spentElsewhere(ctx)
 	var grant store.Spend
 	var spent string
 	_, err := j.r.db.Reserve(ctx, j.ID, func(all, project store.Day) store.Spend {
-		grant, spent = j.In.Allowance, ""
+		grant, spent, all.Spent = j.In.Allowance, "", all.Spent.Add(elsewhere)
 		for _, day := range []struct {
 			store.Day
 			caps config.Budget

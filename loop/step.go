@@ -89,6 +89,7 @@ const (
 	CauseQuota     Cause = "quota"
 	CauseLogin     Cause = "login"
 	CauseNetwork   Cause = "network"
+	CauseDisk      Cause = "disk"
 	CauseBudget    Cause = "budget"    // the day's is spent
 	CauseAllowance Cause = "allowance" // the call used up its share, or running calls hold the rest
 )

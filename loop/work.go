@@ -61,7 +61,7 @@ func (r *Runner) run(ctx context.Context, id int64, crashes int) (Result, error)
 	if crashes >= maxCrashes {
 		err = fmt.Errorf("fsd died %d times during this step", crashes)
 	} else {
-		out, err = j.do(running)
+		out, err = j.doOnDisk(running)
 	}
 	if err != nil && running.Err() != nil {
 		return Result{}, ctx.Err() // nil if it was the step that was cancelled

@@ -60,8 +60,11 @@ type World struct {
 // A Node is one machine.
 type Node struct {
 	Machine config.Machine // is read at each Start
-	Bot     *bot.Bot
-	Store   *store.Store
+	// NoSteps and NoLooks are read then too, as those of [bot.Options].
+	NoSteps, NoLooks bool
+
+	Bot   *bot.Bot
+	Store *store.Store
 	// Errors holds what the bot has logged as an error or a warning.
 	Errors Lines
 
@@ -130,15 +133,21 @@ func (n *Node) Start() {
 	db.Log = log
 	box, err := sandbox.Open(ctx, m.Sandbox)
 	check(n.tb, err)
+	var pacer github.Pacer
+	if db.Shared() {
+		pacer = db
+	}
 	app, err := github.New(github.Options{
-		URL: w.Hub.APIURL, AppID: w.App.ID, Key: w.App.Key,
+		URL: w.Hub.APIURL, AppID: w.App.ID, Key: w.App.Key, Pacer: pacer,
 		WritesPerMinute: m.GitHub.WritesPerMinute, WritesPerHour: m.GitHub.WritesPerHour,
 	})
 	check(n.tb, err)
-	b, err := bot.New(ctx, bot.Options{Machine: m, App: app, Store: db, Sandbox: box, Log: log})
+	b, err := bot.New(ctx, bot.Options{Machine: m, App: app, Store: db, Sandbox: box, Log: log, NoSteps: n.NoSteps, NoLooks: n.NoLooks})
 	check(n.tb, err)
 	n.Bot, n.Store = b, db
-	w.front.Store(b)
+	if !n.NoLooks {
+		w.front.Store(b)
+	}
 	done := make(chan error, 1)
 	go func() { done <- b.Run(ctx) }()
 	n.stop = func() {

@@ -77,6 +77,7 @@ func (f *Folder) Run(ctx context.Context, o RunOptions) (err error) {
 		return err
 	}
 	defer release()
+	defer f.collectGarbage(ctx)
 	defer func() { r.end(context.WithoutCancel(ctx), err) }()
 	if o.MaxTime > 0 {
 		var cancel func()

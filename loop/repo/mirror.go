@@ -116,6 +116,12 @@ func (m *Mirror) Size(ctx context.Context) (size int64, err error) {
 	return size, err
 }
 
+// Scattered reports whether the mirror has so many loose objects or packs that it is worth a [Mirror.Compact].
+func (m *Mirror) Scattered() bool {
+	sample, _ := os.ReadDir(filepath.Join(m.Objects(), "17")) // one folder of 256, as git judges it
+	return len(sample) > 8 || len(m.objects.listPacks()) > 20
+}
+
 // Compact repacks the mirror, and deletes what is two weeks old and on no
 // branch. Nothing else ever deletes an object. Call it only when no clone borrows.
 func (m *Mirror) Compact(ctx context.Context) error {
