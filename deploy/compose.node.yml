@@ -1,0 +1,25 @@
+# What every fsd container needs. compose.yml and compose.fleet.yml extend it.
+services:
+  node:
+    image: fsd
+    build: { context: .., dockerfile: deploy/Dockerfile }
+    pull_policy: build
+    restart: unless-stopped
+    stop_grace_period: 6m # more than --drain
+    read_only: true
+    tmpfs: ["/tmp:exec,mode=1777"]
+    cap_drop: [ALL]
+    security_opt:
+      - no-new-privileges
+      # bubblewrap needs these three: to make namespaces, to mount in them, and for a /proc of its own.
+      - seccomp=./seccomp.json
+      - apparmor=unconfined
+      - systempaths=unconfined
+    environment: # passed on if they are set, in the shell or in .env
+      - ANTHROPIC_API_KEY
+      - ANTHROPIC_BASE_URL
+      - OPENAI_API_KEY
+      - GEMINI_API_KEY
+      - FSD_GITHUB_URL
+      - HTTPS_PROXY
+      - NO_PROXY

@@ -1,0 +1,4 @@
+# Every node's settings. docs/settings.md lists them.
+parallel: 4
+budget:
+  day: 50
