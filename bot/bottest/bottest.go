@@ -65,6 +65,8 @@ type Node struct {
 
 	Bot   *bot.Bot
 	Store *store.Store
+	// Sandbox, if set, saves each Start from opening one and trying its boundary.
+	Sandbox *sandbox.Sandbox
 	// Errors holds what the bot has logged as an error or a warning.
 	Errors Lines
 
@@ -131,11 +133,14 @@ func (n *Node) Start() {
 	db, err := store.Open(ctx, m.DatabaseURL)
 	check(n.tb, err)
 	db.Log = log
-	box, err := sandbox.Open(ctx, m.Sandbox)
-	check(n.tb, err)
 	var pacer github.Pacer
 	if db.Shared() {
 		pacer = db
+	}
+	box := n.Sandbox
+	if box == nil {
+		box, err = sandbox.Open(ctx, m.Sandbox)
+		check(n.tb, err)
 	}
 	app, err := github.New(github.Options{
 		URL: w.Hub.APIURL, AppID: w.App.ID, Key: w.App.Key, Pacer: pacer,
