@@ -5,17 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"path"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/shared"
 )
 
 const apiSystem = "You are a software engineer, working alone in the git repository at %s. " +
@@ -25,19 +21,13 @@ const apiSystem = "You are a software engineer, working alone in the git reposit
 // It calls the model from the host, and its tools act in the box.
 type chat struct {
 	*turn
-	api      openai.ChatCompletionService
 	tools    map[string]tool
-	params   openai.ChatCompletionNewParams
-	messages []openai.ChatCompletionMessageParamUnion // without the system prompt
+	offered  []object      // the tools, as the model is told of them
+	messages []chatMessage // without the system prompt
 }
 
 func driveAPI(ctx context.Context, t *turn) (err error) {
-	// Not openai.NewClient, which would send the environment's OpenAI key to any base URL.
-	options := []option.RequestOption{option.WithBaseURL(cmp.Or(t.engine.BaseURL, t.engine.baseURL)), option.WithMaxRetries(0)}
-	if t.engine.Key != "" {
-		options = append(options, option.WithAPIKey(t.engine.Key))
-	}
-	c := &chat{turn: t, api: openai.NewChatCompletionService(options...)}
+	c := &chat{turn: t}
 	if err := c.load(ctx); err != nil {
 		return err
 	}
@@ -45,7 +35,7 @@ func driveAPI(ctx context.Context, t *turn) (err error) {
 	disconnect := c.equip(ctx)
 	defer disconnect()
 
-	c.messages = append(c.messages, openai.UserMessage(t.prompt))
+	c.messages = append(c.messages, fromUser(t.prompt))
 	for {
 		if err := c.condense(ctx); err != nil {
 			return err
@@ -54,19 +44,19 @@ func driveAPI(ctx context.Context, t *turn) (err error) {
 		if err != nil {
 			return err
 		}
-		c.messages = append(c.messages, reply.ToParam())
+		c.messages = append(c.messages, reply)
 		t.said(reply.Content)
 		if len(reply.ToolCalls) == 0 {
 			return nil
 		}
 		for _, call := range reply.ToolCalls {
-			c.messages = append(c.messages, openai.ToolMessage(c.use(ctx, call.ID, call.Function.Name, call.Function.Arguments), call.ID))
+			c.messages = append(c.messages, chatMessage{Role: "tool", Answers: call.ID, Content: c.use(ctx, call.ID, call.Function.Name, call.Function.Arguments)})
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		for text, ok := t.correction(); ok; text, ok = t.correction() {
-			c.messages = append(c.messages, openai.UserMessage(text))
+			c.messages = append(c.messages, fromUser(text))
 			t.heard()
 		}
 	}
@@ -97,81 +87,83 @@ const (
 // condense restarts a crowded conversation from its first prompt and the model's summary of the rest.
 func (c *chat) condense(ctx context.Context) error {
 	const fewest = 5 // messages; a shorter conversation is as short as it gets
-	if !c.usage().Crowded() || len(c.messages) < fewest || c.messages[0].OfUser == nil {
+	if !c.usage().Crowded() || len(c.messages) < fewest {
 		return nil
 	}
 	whole := c.messages
-	c.messages = append(c.messages, openai.UserMessage(summarise))
+	c.messages = append(c.messages, fromUser(summarise))
 	reply, err := c.complete(ctx)
 	if c.messages = whole; err != nil || strings.TrimSpace(reply.Content) == "" {
 		return err
 	}
-	task, _, _ := strings.Cut(whole[0].OfUser.Content.OfString.Value, summarised)
-	c.messages = []openai.ChatCompletionMessageParamUnion{openai.UserMessage(task + summarised + reply.Content)}
+	task, _, _ := strings.Cut(whole[0].Content, summarised)
+	c.messages = []chatMessage{fromUser(task + summarised + reply.Content)}
 	c.emit(Event{Kind: "notice", Title: "the conversation was restarted from this summary", Text: reply.Content})
 	return nil
 }
 
+func fromUser(text string) chatMessage { return chatMessage{Role: "user", Content: text} }
+
 // complete asks the model for its next message.
-func (c *chat) complete(ctx context.Context) (openai.ChatCompletionMessage, error) {
-	params := c.params
-	params.Model = c.Model
-	params.ReasoningEffort = shared.ReasoningEffort(c.Effort)
-	params.StreamOptions.IncludeUsage = openai.Bool(true)
-	params.Messages = append([]openai.ChatCompletionMessageParamUnion{openai.SystemMessage(fmt.Sprintf(apiSystem, c.box.Dir, c.System))}, c.messages...)
-	stream := c.api.NewStreaming(ctx, params)
-	defer stream.Close()
-	var reply openai.ChatCompletionAccumulator
-	var usage openai.CompletionUsage
-	size := 0
-	for stream.Next() {
-		chunk := stream.Current()
-		if size += len(chunk.RawJSON()); size > maxReply {
-			return openai.ChatCompletionMessage{}, c.tooMuch(maxReply, "in one reply")
-		}
-		if chunk.Usage.TotalTokens > 0 {
-			usage = chunk.Usage
-		}
-		chunk.ID = "reply" // the accumulator drops a chunk with another id, and some servers vary it
-		reply.AddChunk(chunk)
-		c.alive()
+func (c *chat) complete(ctx context.Context) (chatMessage, error) {
+	system := chatMessage{Role: "system", Content: fmt.Sprintf(apiSystem, c.box.Dir, c.System)}
+	body := encode(completionRequest{
+		Model: c.Model, Effort: c.Effort, Messages: append([]chatMessage{system}, c.messages...), Tools: c.offered,
+		Stream: true, StreamOptions: object{"include_usage": true},
+	})
+	url := strings.TrimSuffix(cmp.Or(c.engine.BaseURL, c.engine.baseURL), "/") + "/chat/completions"
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
+	if err != nil {
+		return chatMessage{}, err
 	}
-	var refused *openai.Error
-	switch err := stream.Err(); {
-	case errors.As(err, &refused) && refused.StatusCode == http.StatusBadRequest && c.Effort != "":
+	if request.Header.Set("Content-Type", "application/json"); c.engine.Key != "" {
+		request.Header.Set("Authorization", "Bearer "+c.engine.Key)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return chatMessage{}, c.engine.statusFailure(0, err.Error())
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusBadRequest && c.Effort != "" {
 		c.Effort = "" // models that don't reason refuse to be given one
 		return c.complete(ctx)
-	case errors.As(err, &refused):
-		return openai.ChatCompletionMessage{}, c.failure(refused)
+	}
+	if response.StatusCode != http.StatusOK {
+		return chatMessage{}, c.failure(response)
+	}
+	stream := &io.LimitedReader{R: response.Body, N: maxReply}
+	reply, err := readCompletion(stream, c.alive)
+	switch {
+	case stream.N == 0:
+		return chatMessage{}, c.tooMuch(maxReply, "in one reply")
 	case err != nil:
-		return openai.ChatCompletionMessage{}, c.engine.statusFailure(0, err.Error())
-	case len(reply.Choices) == 0 || reply.Choices[0].FinishReason == "":
-		return openai.ChatCompletionMessage{}, c.engine.statusFailure(0, "the reply was cut short, or is not a chat completion")
+		return chatMessage{}, c.engine.statusFailure(0, err.Error())
+	case !reply.finished:
+		return chatMessage{}, c.engine.statusFailure(0, "the reply was cut short, or is not a chat completion")
 	}
-	message := reply.Choices[0].Message
-	if usage.TotalTokens == 0 { // a server that doesn't count must not escape the cap
-		usage.PromptTokens, usage.CompletionTokens = int64(len(encode(params.Messages))/4), int64(len(encode(message.ToParam()))/4)
+	used := reply.usage
+	if used.Prompt == 0 { // a server that doesn't count must not escape the cap
+		used.Prompt, used.Completion = int64(len(body)/4), int64(len(encode(reply.chatMessage))/4)
 	}
-	cached := usage.PromptTokensDetails.CachedTokens
-	more := Usage{Input: usage.PromptTokens - cached, Cached: cached, Output: usage.CompletionTokens}
+	more := Usage{Input: used.Prompt - used.Details.Cached, Cached: used.Details.Cached, Output: used.Completion, Cost: used.Cost, Priced: used.Cost > 0}
 	more.Context = more.Tokens()
-	if cost, err := strconv.ParseFloat(usage.JSON.ExtraFields["cost"].Raw(), 64); err == nil { // OpenRouter's
-		more.Cost, more.Priced = cost, cost > 0
-	}
 	c.spend(more)
-	return message, nil
+	return reply.chatMessage, nil
 }
 
-func (c *chat) failure(e *openai.Error) error {
+func (c *chat) failure(response *http.Response) error {
+	said, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status says enough without it
+	var refusal struct{ Error apiError }
+	_ = json.Unmarshal(said, &refusal) // a gateway may answer in prose
 	var until time.Time
-	if seconds, _ := strconv.Atoi(e.Response.Header.Get("Retry-After")); seconds > 60 && e.StatusCode == http.StatusTooManyRequests {
+	if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); seconds > 60 && response.StatusCode == http.StatusTooManyRequests {
 		until = time.Now().Add(time.Duration(seconds) * time.Second)
 	}
-	if e.Code == "insufficient_quota" || !until.IsZero() {
+	switch e := refusal.Error; {
+	case e.Code == "insufficient_quota" || !until.IsZero():
 		return c.engine.quotaFailure(until)
-	}
-	if e.Code == "context_length_exceeded" {
+	case e.Code == "context_length_exceeded":
 		return fmt.Errorf("the conversation outgrew the model: set engines.%s.context to its size in tokens, so that fsd can summarise in time", c.Engine)
 	}
-	return c.engine.statusFailure(e.StatusCode, e.Message)
+	return c.engine.statusFailure(response.StatusCode, cmp.Or(refusal.Error.Message, string(said)))
 }

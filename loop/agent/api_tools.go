@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/openai/openai-go/v3"
 
 	"fsd/loop/sandbox"
 )
@@ -74,9 +73,7 @@ func (c *chat) equip(ctx context.Context) (disconnect func()) {
 }
 
 func (c *chat) offer(name, description string, schema any, t tool) {
-	function := openai.FunctionDefinitionParam{Name: name, Description: openai.String(description)}
-	decode([]byte(encode(schema)), &function.Parameters)
-	c.params.Tools = append(c.params.Tools, openai.ChatCompletionFunctionTool(function))
+	c.offered = append(c.offered, object{"type": "function", "function": object{"name": name, "description": description, "parameters": schema}})
 	c.tools[name] = t
 }
 
