@@ -15,6 +15,7 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	lru "github.com/hashicorp/golang-lru/v2"
 )
@@ -100,6 +101,17 @@ func (w wholePacks) ReadDir(dir string) ([]os.FileInfo, error) {
 }
 
 func (o *objects) size(id plumbing.Hash) (size int64, err error) {
+	// go-git would leave a loose object's file open.
+	if loose, err := os.Open(filepath.Join(o.dir, "objects", id.String()[:2], id.String()[2:])); err == nil {
+		defer loose.Close()
+		object, err := objfile.NewReader(loose)
+		if err != nil {
+			return 0, err
+		}
+		defer object.Close()
+		_, size, err = object.Header()
+		return size, err
+	}
 	err = o.use(func(s *filesystem.Storage) error {
 		size, err = s.EncodedObjectSize(id)
 		return err
