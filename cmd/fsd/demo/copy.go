@@ -91,7 +91,7 @@ func (s *stage) commitFolder(dir string) (string, error) {
 			"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "gc.auto=0",
 		}, args)...)
 	}
-	list := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=.env", "--exclude=.env.*", "--exclude=/" + filepath.Base(s.dir)}
+	list := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=.env", "--exclude=.env.*", "--exclude=" + filepath.Base(s.dir)}
 	files, err := s.git(dir, "", list...) // a repository around dir knows best what to ignore
 	if files == "" {
 		files, err = git("", list...)
