@@ -111,6 +111,9 @@ func (s *Server) save(ctx context.Context, values map[string]any) (outcome, erro
 	if err != nil {
 		return outcome{}, err
 	}
+	if m.File == "" {
+		return outcome{}, refusal("this fsd has no settings file, so nothing can be changed here")
+	}
 	err = config.SetAll(m.File, values)
 	if mistake, ok := errors.AsType[*config.Error](err); ok {
 		return outcome{}, refusal(mistake.Msg)

@@ -133,6 +133,6 @@ elif [ "$FSD_ROLE" = tester ]; then
 elif asked 'The open tasks'; then
 	order
 else
-	echo "The demo's scripted agent cannot interview or plan. Give the demo a real one with --agent-cmd." >&2
+	echo "The demo's scripted agent cannot interview or plan. Give the demo a real one with --agent-cmd" >&2
 	exit 1
 fi

@@ -135,7 +135,7 @@ func (s *stage) sampleMachine() (m config.Machine, sentence string, err error) {
 func (s *stage) serve(m config.Machine, log io.Writer) error {
 	app := s.hub.AddApp(standin.AppConfig{})
 	app.Install(owner)
-	m.File, m.StateDir, m.DatabaseURL = filepath.Join(s.dir, "config.yml"), filepath.Join(s.dir, "state"), ""
+	m.File, m.StateDir, m.DatabaseURL = "", filepath.Join(s.dir, "state"), ""
 	m.Listen, m.Console, m.Allow, m.AlertURL = "127.0.0.1:0", "127.0.0.1:0", nil, ""
 	m.GitHub = config.GitHub{
 		URL: s.hub.APIURL, AppID: app.ID, PrivateKeyFile: filepath.Join(s.dir, "app.pem"), WebhookSecret: app.Secret,
