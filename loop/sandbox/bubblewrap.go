@@ -52,8 +52,10 @@ func diagnose(read func(string) ([]byte, error)) string {
 		return err == nil && strings.TrimSpace(string(data)) == want
 	}
 	_, notPodman := read("/run/.containerenv")
+	environ, _ := read("/proc/self/environ") // a read-only Podman container and a pod have neither file
+	named := func(variable string) bool { return strings.Contains("\x00"+string(environ), "\x00"+variable+"=") }
 	switch {
-	case is("/.dockerenv", "") || notPodman == nil:
+	case is("/.dockerenv", "") || notPodman == nil || named("container") || named("KUBERNETES_SERVICE_HOST"):
 		return "A container's default seccomp profile forbids user namespaces. Run it with the seccomp profile and the security options in fsd's deploy folder."
 	case is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"):
 		return "AppArmor restricts user namespaces. Allow them for bubblewrap with:\n" +
