@@ -68,6 +68,7 @@ func TestRestrictedNamespacesAreDiagnosed(t *testing.T) {
 		{"/proc/sys/kernel/unprivileged_userns_clone", "0\n", "sudo sysctl kernel.unprivileged_userns_clone=1"},
 		{"/proc/sys/user/max_user_namespaces", "0\n", "sudo sysctl user.max_user_namespaces="},
 		{"/.dockerenv", "", "seccomp profile"},
+		{"/proc/self/environ", "HOME=/\x00container=podman\x00", "deploy folder"},
 		{"/proc/sys/user/max_user_namespaces", "63000\n", "RestrictNamespaces"},
 	} {
 		got := diagnose(func(name string) ([]byte, error) {
