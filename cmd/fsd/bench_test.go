@@ -85,7 +85,7 @@ func BenchmarkMemory(b *testing.B) {
 				repos = append(repos, repo)
 			}
 			app.Install("acme")
-			serve := serving(b, hub, app)
+			serve := startServing(b, hub, app)
 			await := func(done func() bool) {
 				if err := hub.Wait(b.Context(), done); err != nil {
 					b.Fatal(err)
@@ -117,7 +117,7 @@ func BenchmarkMemory(b *testing.B) {
 	}
 }
 
-func serving(b *testing.B, hub *standin.Server, app *standin.App) *exec.Cmd {
+func startServing(b *testing.B, hub *standin.Server, app *standin.App) *exec.Cmd {
 	serve := installed(b)("serve", "--agent-cmd", "true")
 	settings := fmt.Sprintf("listen: 127.0.0.1:0\nconsole: 127.0.0.1:0\ngithub: {url: %q, app_id: %d, private_key_file: key.pem, webhooks: false, sweep: %s, writes_per_minute: 100000, writes_per_hour: 100000}\n",
 		hub.APIURL, app.ID, 2*time.Second)
