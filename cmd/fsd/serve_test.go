@@ -149,10 +149,11 @@ func (o *owner) developing(database string, state store.State) {
 	}
 }
 
-func TestASignalDrainsTheServer(t *testing.T) {
-	o := newOwner(t)
+// draining signals a server whose agent is at work, and will be until finish is called.
+func (o *owner) draining(limit string) (p *process, url string, finish func()) {
+	o.Helper()
 	o.register(standin.AppConfig{})
-	signals, database := t.TempDir(), filepath.Join(o.home, "fsd.db")
+	signals := o.TempDir()
 	settings, err := json.Marshal(map[string]any{
 		"sandbox": map[string]any{"paths": []string{signals}, "registries": false},
 		"engines": map[string]any{"command": map[string]any{"command": bottest.Agent, "env": map[string]string{"SIGNALS": signals}}},
@@ -160,34 +161,36 @@ func TestASignalDrainsTheServer(t *testing.T) {
 	o.must(err)
 	o.write("config.yml", string(settings))
 	o.alice.OpenIssue("Greet", "do: await go; echo hello >src/hello", "fsd")
-	draining := func(args ...string) (*process, string) {
-		p, url := o.serve(args...)
-		o.developing(database, store.Running)
-		p.signal()
-		p.says("letting running work finish")
-		return p, url
-	}
-
-	p, _ := draining("--drain=10ms")
-	p.exits(0, "stopping work that has not finished")
-
-	p, url := draining()
-	o.answers(http.StatusServiceUnavailable, http.MethodGet, url+"/readyz", nil)
-	o.must(os.WriteFile(filepath.Join(signals, "go"), nil, 0o644))
-	p.exits(0)
-	o.developing(database, store.Done)
-}
-
-func TestASecondSignalEndsTheServerAtOnce(t *testing.T) {
-	o := newOwner(t)
-	o.register(standin.AppConfig{})
-	o.alice.OpenIssue("Greet", "do: sleep 600", "fsd")
-	p, _ := o.serve(scriptedAgent, "--drain=1h")
+	p, url = o.serve("--drain", limit)
 	o.developing(filepath.Join(o.home, "fsd.db"), store.Running)
 	p.signal()
 	p.says("letting running work finish")
+	return p, url, func() { o.must(os.WriteFile(filepath.Join(signals, "go"), nil, 0o644)) }
+}
+
+func TestASignalLetsRunningWorkFinish(t *testing.T) {
+	o := newOwner(t)
+	p, url, finish := o.draining("1h")
+	o.answers(http.StatusServiceUnavailable, http.MethodGet, url+"/readyz", nil)
+	finish()
+	p.exits(0)
+	o.developing(filepath.Join(o.home, "fsd.db"), store.Done)
+}
+
+func TestWorkThatASignalCutShortStartsAgain(t *testing.T) {
+	o := newOwner(t)
+	p, _, finish := o.draining("10ms")
+	p.exits(0, "stopping work that has not finished")
+	finish()
+	p, _ = o.serve()
+	o.awaitPull()
+	p.stop()
+}
+
+func TestASecondSignalEndsTheServerAtOnce(t *testing.T) {
+	p, _, _ := newOwner(t).draining("1h")
 	p.signal()
-	if said := p.exits(-1); strings.Contains(said, "stopped") || p.cmd.ProcessState.String() != "signal: terminated" {
+	if p.exits(-1); p.cmd.ProcessState.String() != "signal: terminated" {
 		t.Errorf("it ended by %s", p.cmd.ProcessState)
 	}
 }

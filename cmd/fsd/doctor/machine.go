@@ -129,6 +129,8 @@ func (d *doctor) database() {
 		d.tell(Failure, "database", "%v", err)
 	case failing > 0:
 		d.tell(Note, "database", "it answers, and holds %s that last failed\nthe log of `fsd serve` says why", loop.Count(failing, "job"))
+	case db.Shared():
+		d.tell(OK, "database", "PostgreSQL answers")
 	default:
 		d.tell(OK, "database", "%s answers", d.Machine.Database())
 	}

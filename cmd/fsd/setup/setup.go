@@ -43,7 +43,7 @@ func Register(ctx context.Context, o Options) error {
 		return err
 	}
 	// GitHub gives the key once, so learn now whether anything can be kept.
-	if err := config.Set(m.File, "github.url", m.GitHub.URL); err != nil {
+	if err := config.SetAll(m.File, nil); err != nil {
 		return err
 	}
 	finish := func(code string) (string, error) {
@@ -70,7 +70,8 @@ func (o Options) keep(ctx context.Context, app github.Credentials) error {
 	// A secret that the owner has set may come from the environment, which beats the file.
 	secret := cmp.Or(m.GitHub.WebhookSecret, app.WebhookSecret, rand.Text())
 	values := map[string]any{
-		"github.app_id": app.AppID, "github.private_key_file": m.GitHub.PrivateKeyFile, "github.webhooks": o.PublicURL != "",
+		"github.url": m.GitHub.URL, "github.app_id": app.AppID,
+		"github.private_key_file": m.GitHub.PrivateKeyFile, "github.webhooks": o.PublicURL != "",
 	}
 	if m.GitHub.WebhookSecret == "" {
 		values["github.webhook_secret"] = secret
