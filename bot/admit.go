@@ -50,6 +50,12 @@ func (l *look) admit(ctx context.Context, t *task, after []int) (wait string, er
 		}
 	}
 
+	if scheduled := !t.Asked || t.Merged; scheduled && !slices.Contains(l.cycle.Started, t.issue.Number) {
+		l.cycle.Started = append(l.cycle.Started, t.issue.Number)
+		if err := l.saveCycle(ctx); err != nil {
+			return "", err
+		}
+	}
 	t.ask()
 	t.Parents, t.Joined = footing.parents, footing.joined
 	title, _ := t.text()
@@ -70,7 +76,7 @@ func (l *look) admit(ctx context.Context, t *task, after []int) (wait string, er
 
 // full says which of the repository's limits leaves no room for another task, if any does.
 func (l *look) full() string {
-	busy, open := 0, 0
+	busy, open := len(l.unread), len(l.unread)
 	for _, t := range l.ordered {
 		working := t.failed && t.started() && !t.merged() || t.state.Busy || t.state.Action == loop.Postponed
 		if working {
@@ -82,9 +88,25 @@ func (l *look) full() string {
 	}
 	switch s := l.p.Settings; {
 	case open >= s.Budget.Pulls:
-		return fmt.Sprintf("fsd keeps at most %s open or under way here", loop.Count(s.Budget.Pulls, "pull request"))
+		return l.pullsCap()
 	case busy >= s.Parallel:
 		return fmt.Sprintf("fsd works on %s at a time here", loop.Count(s.Parallel, "task"))
 	}
 	return ""
+}
+
+// noRoomFor says why a task can't have its pull request yet, if it can't. One that
+// was paused, stopped or waiting for an answer has had no place kept for it.
+func (l *look) noRoomFor(t *task) string {
+	open := len(l.unread)
+	for _, other := range l.ordered {
+		if other.pull().Open {
+			open++
+		}
+	}
+	return either(t.pr == nil && open >= l.p.Settings.Budget.Pulls, l.pullsCap(), "")
+}
+
+func (l *look) pullsCap() string {
+	return fmt.Sprintf("fsd keeps at most %s open or under way here", loop.Count(l.p.Settings.Budget.Pulls, "pull request"))
 }

@@ -30,7 +30,7 @@ func (l *look) advance(ctx context.Context, t *task) error {
 		return err
 	}
 	if w.Withdraw == "" {
-		if err := cmp.Or(l.readFeedback(ctx, t), l.readAgreement(ctx, t), l.judgeChecks(ctx, t)); err != nil {
+		if err := inTurn(ctx, t, l.readFeedback, l.readAgreement, l.judgeChecks); err != nil {
 			return err
 		}
 	}

@@ -248,8 +248,10 @@ func (l *look) agreement(ctx context.Context, th *thread, asked *remark) (*remar
 			}
 			continue
 		}
-		if wasEdited, err := l.api.CommentEdited(ctx, r.NodeID); wasEdited || err != nil {
-			return nil, cmp.Or(err, l.answer(ctx, r, edited, mark{}))
+		if wasEdited, err := l.api.CommentEdited(ctx, r.NodeID); err != nil {
+			return nil, err
+		} else if wasEdited {
+			return nil, l.answer(ctx, r, edited, mark{})
 		}
 		return &r, l.answer(ctx, r, "Going ahead.", mark{Agreed: asked.mark.Once})
 	}

@@ -100,7 +100,7 @@ func (l *look) admitScheduled(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	waiting := l.filing
+	waiting := l.filing || len(l.unread) > 0
 	for _, b := range l.boards {
 		if halt == "" && slices.ContainsFunc(b.items, l.startable) {
 			ordered, err := l.admitFrom(ctx, b)
@@ -201,14 +201,10 @@ func (l *look) admitItem(ctx context.Context, it *item, after []int) error {
 		}
 	}
 	wait, err := l.admit(ctx, t, after)
-	if l.fail(t, err); wait != "" || !t.started() {
-		if wait != "" {
-			it.board.notes = append(it.board.notes, fmt.Sprintf("#%d was not started: %s.", t.issue.Number, wait))
-		}
-		return nil
+	if l.fail(t, err); wait != "" {
+		it.board.notes = append(it.board.notes, fmt.Sprintf("#%d was not started: %s.", t.issue.Number, wait))
 	}
-	l.cycle.Started = append(l.cycle.Started, t.issue.Number)
-	return l.saveCycle(ctx)
+	return nil
 }
 
 // prerequisites returns the issues that an item must be built on, if every one of them can be built on now.

@@ -23,6 +23,9 @@
 //
 // All that the App writes ends in a hidden mark (mark.go), and a look checks
 // for the mark before it writes. So a look can be cut short anywhere, and the
-// next does what is left. What is kept in memory is only a cache, and what is
+// next does what is left. A comment that a lagging read has doubled is deleted
+// (repeat.go).
+//
+// What is kept in memory is only a cache, and what is
 // kept in the store about a task is also in the mark of its status comment.
 package bot

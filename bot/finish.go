@@ -26,6 +26,9 @@ func (l *look) finish(ctx context.Context, t *task) error {
 			return err
 		}
 	}
+	if err := l.answerLate(ctx, t); err != nil {
+		return err
+	}
 	work := t.identity(l)
 	work.Withdraw, work.Published = "it has merged", ""
 	state, err := l.runner.Advance(ctx, l.p, work)
@@ -49,6 +52,33 @@ func (l *look) finish(ctx context.Context, t *task) error {
 	return l.db.DropBundles(ctx, l.p.ID, t.key())
 }
 
+// answerLate answers the corrections and cancels that the merge overtook. For an approval, the merge is the receipt.
+func (l *look) answerLate(ctx context.Context, t *task) error {
+	if err := l.readFeedback(ctx, t); err != nil {
+		return err
+	}
+	late := t.pending
+	t.pending, t.unheard = nil, nil
+	err := l.unanswered(ctx, t.pr, func(r remark) error {
+		if r.command.cancels() {
+			late = append(late, r)
+		}
+		return nil
+	})
+	for _, th := range t.threads() {
+		var m mark
+		for _, r := range late {
+			if r.on == th.number {
+				m.To = append(m.To, r.key)
+			}
+		}
+		if err == nil && len(m.To) > 0 {
+			err = l.say(ctx, th, fmt.Sprintf("#%d merged before I could act on that. Open an issue for what is still to do.", t.Pull), m)
+		}
+	}
+	return err
+}
+
 // tidy checks a merge, and deletes the branches that nothing stands on any more.
 func (l *look) tidy(ctx context.Context, t *task) error {
 	if !t.started() || l.problem != "" {
@@ -61,8 +91,12 @@ func (l *look) tidy(ctx context.Context, t *task) error {
 	}
 	pull := t.pull()
 	over := t.Merged || !t.issue.Open && !pull.Open && time.Since(t.issue.UpdatedAt) > branchLife
-	if over || !t.Joined {
-		if err := l.deleteBranch(ctx, t.baseBranch(), l.heads[t.baseBranch()]); err != nil {
+	if tip := l.heads[t.baseBranch()]; tip != "" && (over || !t.Joined) {
+		ours, err := l.onlyJoins(ctx, tip)
+		if ours {
+			err = l.deleteBranch(ctx, t.baseBranch(), tip)
+		}
+		if err != nil {
 			return err
 		}
 	}

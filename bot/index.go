@@ -111,7 +111,7 @@ func (l *look) index(is github.Issue) *issue {
 		known.mark = l.markOf(is.Author, is.Body)
 	}
 	// A person who rewrites a task's issue may take its mark with the rest.
-	if known.mark.Task == nil && is.Author.Login == l.self.Login && !is.IsPull && is.HasLabel(labelTask) {
+	if _, data := cutMark(is.Body); data == "" && known.mark.Task == nil && is.Author.Login == l.self.Login && !is.IsPull && is.HasLabel(labelTask) {
 		known.mark.Task = &filing{Title: is.Title, Box: boxOpen}
 	}
 	known.Issue = is

@@ -182,6 +182,7 @@ func (l *look) landFront(ctx context.Context, t *task) (keeps bool, err error) {
 	}
 	tested, err := l.runner.Land(ctx, l.projectOf(t), t.work, t.state)
 	if at.reason = inert(tested.Reason); err != nil || tested.Tree == "" {
+		at.person = tested.Dropped && t == l.rolling // it has no developer
 		return !tested.Dropped && err == nil, err
 	}
 	return l.merge(ctx, t, tested.Tree)
@@ -195,6 +196,10 @@ func (l *look) merge(ctx context.Context, t *task, tree string) (keeps bool, err
 		return false, err
 	}
 	pull, rules := t.pull(), *l.rules
+	if pull.Head != t.state.Head {
+		at.reason = "GitHub has yet to show its newest commit"
+		return false, l.pokeAt(ctx, time.Now().Add(lag))
+	}
 	of := digest(t.state.Head, l.p.Trunk, at.by, l.others(t.pr), pull.MergeableState, t.checks.all, rules, l.info.MergeMethods)
 	switch {
 	case t.Refusal.Of == of && time.Now().Before(t.Refusal.Until):
@@ -287,7 +292,7 @@ func (l *look) stillSo(ctx context.Context, t *task) (bool, error) {
 	threads = slices.Compact(threads)
 	var trunk string
 	var checks []github.Check
-	labels := t.issue.Labels
+	labels, head := t.issue.Labels, t.pull().Head
 	var changed []github.Issue
 	var wasEdited bool
 	again := make([]*thread, len(threads))
@@ -320,5 +325,5 @@ func (l *look) stillSo(ctx context.Context, t *task) (bool, error) {
 		*th = *again[i]
 	}
 	pull := t.pull()
-	return same && pull.Open && !pull.Draft && pull.Head == t.state.Head && pull.BaseRef == l.info.DefaultBranch, nil
+	return same && pull.Open && !pull.Draft && (pull.Head == head || pull.Head == t.state.Head) && pull.BaseRef == l.info.DefaultBranch, nil
 }

@@ -40,6 +40,7 @@ type look struct {
 	items                 map[int]*item // by issue
 	tasks                 map[int]*task // by issue
 	ordered               []*task       // by rising number
+	unread                []int         // the issues of the tasks that could not be read, which may be anywhere
 	rolling               *task         // the plan's own pull request
 	cycle                 cycle
 	landing               bool           // an approved pull request is on its way in
@@ -102,7 +103,9 @@ func (l *look) pass(ctx context.Context) error {
 	if err := l.gather(ctx); err != nil || l.again {
 		return err
 	}
-	l.try(l.readCycle(ctx))
+	if err := l.readCycle(ctx); err != nil {
+		return err // it says whether the repository is paused
+	}
 	l.try(l.readMessages(ctx))
 	l.obey(ctx)
 	l.paused = l.cycle.Paused || len(l.where(pausesAll)) > 0
@@ -124,6 +127,7 @@ func (l *look) pass(ctx context.Context) error {
 		l.try(l.tick(ctx))
 	}
 	l.each(ctx, l.report)
+	l.try(l.unsayRepeats(ctx))
 	l.try(l.reportRolling(ctx))
 	l.try(l.writeCards(ctx))
 	return l.sumUp(ctx)
@@ -136,6 +140,16 @@ func (l *look) each(ctx context.Context, do func(context.Context, *task) error) 
 			l.fail(t, do(ctx, t))
 		}
 	}
+}
+
+// inTurn does several things for a task, as far as the first that fails.
+func inTurn(ctx context.Context, t *task, things ...func(context.Context, *task) error) error {
+	for _, do := range things {
+		if err := do(ctx, t); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *look) fail(t *task, err error) {

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ func (l *look) obeyOnce(ctx context.Context, r remark) error {
 		return err
 	}
 	t := l.taskOn(r.on)
-	if t != nil && t.failed {
+	if t != nil && t.failed || slices.Contains(l.unread, cmp.Or(l.issues[r.on].mark.Issue, r.on)) {
 		return nil
 	}
 	var m mark

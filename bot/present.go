@@ -23,7 +23,7 @@ func (l *look) present(ctx context.Context, t *task) error {
 		return l.withdraw(ctx, t)
 	case s.Action == loop.Paused:
 		return nil
-	case t.pull().Open && l.heads[t.Branch] == "":
+	case t.pull().Open && (l.heads[t.Branch] == "" || s.Unchanged && s.Footing == l.heads[t.Branch]):
 		l.doubt(t.Pull) // it has just been merged or closed
 		return nil
 	}
@@ -99,6 +99,9 @@ func (l *look) editPull(ctx context.Context, t *task, edit github.PullEdit) erro
 // publish pushes the task's head, and makes its pull request say what is known of it.
 func (l *look) publish(ctx context.Context, t *task) error {
 	s, ready := t.state, t.state.Action == loop.Ready
+	if t.wait = l.noRoomFor(t); t.wait != "" {
+		return l.reply(ctx, t, "", mark{})
+	}
 	if ok, err := l.pushHead(ctx, t); !ok {
 		return cmp.Or(err, l.reply(ctx, t, "", mark{}))
 	}
@@ -179,6 +182,7 @@ func (l *look) pushHead(ctx context.Context, t *task) (ok bool, err error) {
 	}
 	if err == nil {
 		t.work.Published, t.checks = s.Head, checks{commit: s.Head}
+		err = l.runner.Pushed(ctx, l.p, t.work)
 	}
 	return err == nil, err
 }

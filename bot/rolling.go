@@ -81,7 +81,7 @@ func (l *look) presentRolling(ctx context.Context, t *task, tip string) (err err
 	if err := cmp.Or(err, l.judgeChecks(ctx, t)); err != nil || t.pr == nil {
 		return err
 	}
-	return cmp.Or(l.retarget(ctx, t), l.announce(ctx, t), l.settleDraft(ctx, t), l.save(ctx, t))
+	return cmp.Or(inTurn(ctx, t, l.retarget, l.announce, l.settleDraft), l.save(ctx, t))
 }
 
 // cleanUpdates returns tip, and the heads that it differs from only by fsd's clean merges of the default branch.

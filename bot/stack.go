@@ -92,6 +92,20 @@ func (l *look) join(ctx context.Context, tip string, parents []*task) (_ string,
 	return tip, clean, nil
 }
 
+// onlyJoins reports whether a branch is as join left it, with no commit of a person's.
+func (l *look) onlyJoins(ctx context.Context, tip string) (bool, error) {
+	for {
+		commit, err := l.p.Mirror.Commit(ctx, tip)
+		if err != nil {
+			return false, err
+		}
+		if commit.Author != l.p.Author || len(commit.Parents) != 2 {
+			return l.p.Mirror.IsAncestor(ctx, tip, l.p.Trunk)
+		}
+		tip = commit.Parents[0]
+	}
+}
+
 // baseBranch names the branch that merges a task's parents.
 func (t *task) baseBranch() string { return fmt.Sprintf("%s%d-base", branchPrefix, t.issue.Number) }
 

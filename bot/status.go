@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"fsd/bot/github"
 	"fsd/loop"
@@ -42,7 +43,7 @@ func (l *look) position(t *task) position {
 			p.next = "`/fsd resume` lets it go on."
 		}
 		return p
-	case !t.started():
+	case !t.started() || t.wait != "" && s.Action == loop.Ready:
 		return position{stage: loop.StageQueued, reason: t.wait}
 	case at.asks:
 		return position{loop.StageWaiting, "the agent is asking for permission", "Answer `/fsd allow` or `/fsd deny`.", store.NeedsPermission}
@@ -137,13 +138,7 @@ func (l *look) report(ctx context.Context, t *task) error {
 			return err
 		}
 		*status = l.remark(status.on, status.kind, github.ReviewComment{Comment: c})
-	}
-	// A second one was written by a machine that had lost its lease, or after a lagging read.
-	first := t.status().ID
-	if twin := t.talk.find(func(r remark) bool { return r.mark.Status != nil && r.ID != first }); twin != nil {
-		l.doubt(t.talk.number)
-		twin.written = t.talk.since.Add(-lag)
-		return l.api.DeleteComment(ctx, twin.ID)
+		status.written = time.Now()
 	}
 	// From here on the mark is enough, and the task is looked at only if its issue changes.
 	over := t.Merged && t.Tree == "" || !t.merged() && (!t.issue.Open || !t.issue.HasLabel(labelGo) && (t.ByLabel || !t.Asked))

@@ -194,6 +194,8 @@ func (s *story) act(who standin.Actor, verb string, args []string) {
 		who.OpenIssue(args[0], args[1], "fsd")
 	case "labels":
 		who.Label(n, "fsd")
+	case "tags":
+		who.Label(n, args[1])
 	case "unlabels":
 		who.Unlabel(n, "fsd")
 	case "edits":

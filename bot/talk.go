@@ -104,7 +104,10 @@ func (l *look) converse(ctx context.Context, th *thread) error {
 	for _, r := range replies {
 		said.To = append(said.To, r.key)
 	}
-	return cmp.Or(l.say(ctx, th, text, said), l.db.Delete(ctx, l.p.ID, note))
+	if err := l.say(ctx, th, text, said); err != nil {
+		return err
+	}
+	return l.db.Delete(ctx, l.p.ID, note)
 }
 
 // readInterview returns a thread's questions and answers as QUESTIONS.md has them, the
@@ -154,11 +157,7 @@ func (l *look) brief(ctx context.Context, note string, command remark) (string, 
 	}
 	t = talk{Command: command.key, Brief: command.Body}
 	if is := l.issues[command.on]; is.mark.Overview == "" {
-		events, err := l.api.Events(ctx, is.Number)
-		if err != nil {
-			return "", err
-		}
-		text, clean, err := l.textSince(ctx, is, events, command.Created)
+		text, clean, err := l.textSince(ctx, is, command.Created)
 		if err != nil {
 			return "", err
 		}

@@ -75,7 +75,7 @@ type task struct {
 	past  *thread // that of a rejected one, whose comments still count
 
 	unvouched string // why the label does not count
-	wait      string // why it has not started
+	wait      string // why it has not started, or has no pull request for its work
 	work      loop.Task
 	state     loop.State
 	below     []*task // its parents that have yet to merge
@@ -162,8 +162,10 @@ func (l *look) gather(ctx context.Context) error {
 	l.try(l.readThreads(ctx, issues...))
 	l.try(l.readTalks(ctx))
 	for _, n := range sortedKeys(numbers) {
-		_, err := l.task(ctx, n)
-		l.try(err)
+		if _, err := l.task(ctx, n); err != nil {
+			l.unread = append(l.unread, n)
+			l.try(err)
+		}
 	}
 	for _, t := range l.ordered {
 		// A merge since the branches were read would look like a parent whose work has vanished.

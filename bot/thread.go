@@ -171,20 +171,27 @@ func (l *look) readReviews(ctx context.Context, n int) ([]remark, error) {
 	return remarks, err
 }
 
-// inherit keeps what a new reading cannot know, and the App's own writes that a lagging one leaves out.
+// inherit keeps what a new reading cannot know, and what a lagging one has yet to hear of.
 func (t *thread) inherit(old *thread) {
 	if t.updated.Equal(old.updated) {
 		t.since = old.since
+	}
+	if old.pull != nil && t.pull != nil && (old.pull.Merged && !t.pull.Merged || old.pull.UpdatedAt.After(t.pull.UpdatedAt)) {
+		t.pull = old.pull
 	}
 	at := make(map[string]int, len(t.remarks))
 	for i, r := range t.remarks {
 		at[r.key] = i
 	}
 	for _, r := range old.remarks {
-		if i, ok := at[r.key]; ok {
-			t.remarks[i].reacted, t.remarks[i].written = r.reacted, r.written
-		} else if time.Since(r.written) < lag {
+		switch i, listed := at[r.key]; {
+		case !listed && time.Since(r.written) < lag:
 			t.remarks = append(t.remarks, r)
+		case !listed:
+		case time.Since(r.written) < lag && !t.remarks[i].Updated.After(r.Updated):
+			t.remarks[i] = r
+		default:
+			t.remarks[i].reacted, t.remarks[i].written = r.reacted, r.written
 		}
 	}
 }

@@ -2,7 +2,6 @@ package bot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,7 +62,7 @@ func (l *look) vouch(ctx context.Context, t *task) error {
 		}
 	}
 	if isNew {
-		if t.started() && !t.Merged {
+		if (t.started() || t.Ledger.Stopped) && !t.Merged {
 			if err := l.renew(ctx, t, fmt.Sprint("label-", label.ID)); err != nil {
 				return err
 			}
@@ -85,7 +84,7 @@ func (l *look) vouchedText(ctx context.Context, t *task, label github.Event) (vo
 	if kept.Checked == now {
 		return kept, nil
 	}
-	text, clean, err := l.textSince(ctx, is, t.talk.events, label.At)
+	text, clean, err := l.textSince(ctx, is, label.At)
 	if err != nil {
 		return kept, err
 	}
@@ -97,25 +96,16 @@ func (l *look) vouchedText(ctx context.Context, t *task, label github.Event) (vo
 }
 
 // textSince returns an issue's text, and whether only writers have edited it at or after a time. A tie is an edit after.
-func (l *look) textSince(ctx context.Context, is *issue, events []github.Event, at time.Time) (text github.Edits, clean bool, err error) {
+func (l *look) textSince(ctx context.Context, is *issue, at time.Time) (text github.Edits, clean bool, err error) {
 	if text, err = l.api.BodyEdits(ctx, is.Number); err != nil {
 		return text, false, err
 	}
-	// The events were read before this text, so they speak only for a title that has not changed since.
-	if text.Title != is.Title {
-		return text, false, errors.New("the title changed while it was being read")
-	}
-	changes := slices.Clone(text.Edits)
-	if len(changes) < 100 {
-		changes = changes[:max(0, len(changes)-1)] // the first writing is no edit
-	} else if !changes[len(changes)-1].At.Before(at) {
-		return text, false, nil // there have been more than GitHub tells
-	}
-	for _, e := range events {
-		if e.Kind == "renamed" {
-			changes = append(changes, github.Edit{Editor: e.Actor, At: e.At})
+	for _, told := range [][]github.Edit{text.Edits, text.Renames} {
+		if len(told) == github.MaxEdits && !told[len(told)-1].At.Before(at) {
+			return text, false, nil // there have been more than GitHub tells
 		}
 	}
+	changes := slices.Concat(text.Renames, text.Edits[:max(0, len(text.Edits)-1)]) // the first writing is no edit
 	for _, change := range changes {
 		if change.At.Before(at) {
 			continue

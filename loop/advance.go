@@ -56,6 +56,21 @@ func (c *cycle) catchUp(ctx context.Context) (bool, error) {
 	if moved, err := c.readMessages(ctx); moved || err != nil {
 		return moved, err
 	}
+	return c.seeBranch(ctx)
+}
+
+// Pushed notes that the driver has just moved the task's branch to t.Published.
+// Until then, a person who takes that push back can't be told from a push still to make.
+func (r *Runner) Pushed(ctx context.Context, p Project, t Task) error {
+	c, err := r.open(ctx, p, t)
+	if err == nil {
+		_, err = c.seeBranch(ctx)
+	}
+	return err
+}
+
+// seeBranch writes down a move of the published branch that needs no merge, and reports whether there was one.
+func (c *cycle) seeBranch(ctx context.Context) (bool, error) {
 	pushed := c.t.Published
 	if s, _ := c.last(0, ofKind(KindDevelop)); pushed == "" || pushed == c.seen || s.Active() {
 		return false, nil

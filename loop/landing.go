@@ -37,7 +37,7 @@ func (r *Runner) Land(ctx context.Context, p Project, t Task, s State) (Landing,
 	if trial == nil {
 		return Landing{Dropped: true, Reason: "it conflicts with the base"}, nil
 	}
-	verdict, _, err := c.tested(ctx, trial)
+	verdict, run, err := c.tested(ctx, trial)
 	testing := Landing{Reason: "it is being tested on the base as it now stands"}
 	switch {
 	case err != nil || verdict == Pending:
@@ -45,10 +45,7 @@ func (r *Runner) Land(ctx context.Context, p Project, t Task, s State) (Landing,
 	case verdict == Green:
 		return Landing{Tree: trial.Tree, Reason: "it passes on the base as it now stands"}, nil
 	case verdict == Red:
-		if err := c.note(ctx, KindDrop, Result{}); err != nil {
-			return Landing{}, err
-		}
-		return Landing{Dropped: true, Reason: "the tests failed on the base as it now stands"}, r.db.Poke(ctx, LookAt(p.ID))
+		return Landing{Dropped: true, Reason: "the tests failed on the base as it now stands"}, c.drop(ctx, run)
 	case c.facts.Failed != "":
 		return Landing{Dropped: true, Reason: "the tests could not be run: " + c.facts.Failed}, nil
 	}
@@ -64,6 +61,17 @@ func (r *Runner) Land(ctx context.Context, p Project, t Task, s State) (Landing,
 		}
 	}
 	return testing, c.test(ctx, trial)
+}
+
+// drop notes, once, that a landing's run has failed, and asks for the look that acts on that.
+func (c *cycle) drop(ctx context.Context, run Step) error {
+	if last, ok := c.last(0, ofKind(KindDrop)); ok && last.ID > run.ID && last.In.Head == c.head {
+		return nil
+	}
+	if err := c.note(ctx, KindDrop, Result{}); err != nil {
+		return err
+	}
+	return c.r.db.Poke(ctx, LookAt(c.p.ID))
 }
 
 // Foresee starts the landing test for a base that does not exist yet: the one

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -34,7 +35,7 @@ func (r *Repo) graphql(ctx context.Context, what, query string, variables fields
 	return &Error{q.String(), http.StatusOK, first.Message, kinds[first.Type]}
 }
 
-// An Edit is one change to an issue's body.
+// An Edit is one change to an issue's body or title.
 type Edit struct {
 	Editor User // empty if the account is gone
 	At     time.Time
@@ -46,14 +47,35 @@ type Edits struct {
 	// Edits is newest first, and empty if the body was never edited. Otherwise
 	// GitHub counts the first writing as an edit too.
 	Edits []Edit
+	// Renames are the changes of title, newest first.
+	Renames []Edit
 }
 
-// BodyEdits returns the text of issue n and the latest hundred edits of its
-// body. Changes of title are among its [Repo.Events].
+// MaxEdits is how many of the latest edits, and of the latest renames, GitHub tells.
+const MaxEdits = 100
+
+// An actorJSON is a user as GraphQL names one.
+type actorJSON struct {
+	Type  string `json:"__typename"`
+	Login string
+}
+
+func (w actorJSON) plain() User {
+	who := userJSON(w).plain()
+	if who.Bot {
+		// GraphQL leaves the suffix off, and the bare name may be a person's.
+		who.Login = strings.TrimSuffix(who.Login, "[bot]") + "[bot]"
+	}
+	return who
+}
+
+// BodyEdits returns the text of issue n and its latest changes. They come in
+// one reply, as the list of events can lag behind the title.
 func (r *Repo) BodyEdits(ctx context.Context, n int) (Edits, error) {
 	const query = `query($owner: String!, $name: String!, $number: Int!) {
 		repository(owner: $owner, name: $name) { issue(number: $number) {
 			title body userContentEdits(first: 100) { nodes { editedAt editor { __typename login } } }
+			timelineItems(last: 100, itemTypes: [RENAMED_TITLE_EVENT]) { nodes { ... on RenamedTitleEvent { createdAt actor { __typename login } } } }
 		} }
 	}`
 	var w struct {
@@ -63,10 +85,13 @@ func (r *Repo) BodyEdits(ctx context.Context, n int) (Edits, error) {
 				UserContentEdits struct {
 					Nodes []struct {
 						EditedAt time.Time
-						Editor   struct {
-							Type  string `json:"__typename"`
-							Login string
-						}
+						Editor   actorJSON
+					}
+				}
+				TimelineItems struct {
+					Nodes []struct {
+						CreatedAt time.Time
+						Actor     actorJSON
 					}
 				}
 			}
@@ -81,12 +106,10 @@ func (r *Repo) BodyEdits(ctx context.Context, n int) (Edits, error) {
 	}
 	edits := Edits{Title: issue.Title, Body: issue.Body}
 	for _, e := range issue.UserContentEdits.Nodes {
-		editor := userJSON(e.Editor).plain()
-		if editor.Bot {
-			// GraphQL leaves the suffix off, and the bare name may be a person's.
-			editor.Login = strings.TrimSuffix(editor.Login, "[bot]") + "[bot]"
-		}
-		edits.Edits = append(edits.Edits, Edit{editor, e.EditedAt})
+		edits.Edits = append(edits.Edits, Edit{e.Editor.plain(), e.EditedAt})
+	}
+	for _, e := range slices.Backward(issue.TimelineItems.Nodes) {
+		edits.Renames = append(edits.Renames, Edit{e.Actor.plain(), e.CreatedAt})
 	}
 	return edits, nil
 }

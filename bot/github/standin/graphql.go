@@ -199,6 +199,15 @@ func (t *text) node(is *issue, kind, id string) node {
 func (is *issue) node() node {
 	n := is.text.node(is, pick(is.pull == nil, "Issue", "PullRequest"), is.nodeID())
 	n["number"], n["title"] = is.number, is.title
+	renames := each(where(is.events, func(e *event) bool { return e.kind == "renamed" }), func(e *event) node {
+		return node{"__typename": "RenamedTitleEvent", "createdAt": e.at, "actor": e.by.node()}
+	})
+	n["timelineItems"] = resolver(func(args map[string]any) (any, error) {
+		if fmt.Sprint(args["itemTypes"]) != "[RENAMED_TITLE_EVENT]" {
+			return nil, errors.New("of a timeline, the stand-in serves only the renames")
+		}
+		return node{"nodes": renames[max(0, len(renames)-integer(args["last"])):]}, nil
+	})
 	if is.pull != nil {
 		n["isDraft"] = is.pull.draft
 	}
