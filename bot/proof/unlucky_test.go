@@ -1,0 +1,134 @@
+package proof
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"fsd/bot/github/standin"
+	"fsd/loop/store"
+)
+
+// These are the faults that a review or a simulation found, and that take a misbehaving GitHub to tell.
+
+// withPull returns a rig at rest in which issue 1 has pull request 2.
+func withPull(t *testing.T, files standin.Files) *rig {
+	t.Parallel()
+	r := newRig(t, files)
+	r.Start()
+	r.Alice.OpenIssue("One", "do: echo one > src/one.txt", "fsd")
+	r.rest()
+	r.want(r.Repo.Pull(2).Open, "#2 is open")
+	return r
+}
+
+func (r *rig) want(ok bool, what string) {
+	r.t.Helper()
+	if !ok {
+		r.t.Fatalf("it is not so that %s:\n%s\n%s", what, r.everything(), tail(r.Errors.String()))
+	}
+}
+
+// says counts the App's comments on a thread that hold some text.
+func (r *rig) says(n int, text string) (count int) {
+	for _, c := range r.Repo.Comments(n) {
+		if c.Author == r.App.Login && strings.Contains(c.Body, text) {
+			count++
+		}
+	}
+	return count
+}
+
+// reads has each read whose path ends so meet with a fault, until lift is called.
+func (r *rig) reads(end string, fault standin.Fault) (lift func()) {
+	var lifted atomic.Bool
+	r.weather.add(spell{fault: fault, count: never, only: func(q standin.Request) bool { return strings.HasSuffix(q.Path, end) && !lifted.Load() }})
+	return func() { lifted.Store(true) }
+}
+
+func TestAPushThatIsTakenBackAtOnceStaysTakenBack(t *testing.T) {
+	r := withPull(t, nil)
+	first := r.Repo.Pull(2).Head
+	r.Alice.Comment(2, "do: echo two > src/two.txt")
+	r.Await("the new head is presented", func() bool { return r.says(2, "tested and reviewed") > 0 })
+	r.Bob.ForcePush("fsd/1-one", first, "", nil)
+	r.rest()
+	r.want(r.Repo.Pull(2).Head == first, "the branch is where bob left it")
+}
+
+func TestALostReplyAndALaggingListLeaveOneAnswer(t *testing.T) {
+	r := withPull(t, nil)
+	r.Hub.WebhooksOff()
+	r.Alice.Comment(2, "/fsd help")
+	isComment := func(q standin.Request) bool { return strings.HasSuffix(q.Path, "/2/comments") }
+	r.weather.add(spell{fault: standin.Fault{Status: http.StatusBadGateway}, writes: true, after: true, count: 1, only: isComment})
+	r.weather.add(spell{fault: standin.Fault{Stale: true}, count: 1, only: func(q standin.Request) bool { return isComment(q) && r.says(2, "| Command |") == 1 }})
+	r.rest()
+	r.want(r.says(2, "| Command |") == 1, "the command has one answer")
+}
+
+func TestALaggingListOfEventsVouchesForNoNewTitle(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.Hub.WebhooksOff()
+	r.Start()
+	r.rest()
+	// The events are read, and the look fails before the text is.
+	lift := r.reads("/graphql", standin.Fault{Status: http.StatusBadGateway})
+	r.Alice.Label(r.Mallory.OpenIssue("One", ""), "fsd")
+	r.sweep()
+	r.reads("/events", standin.Fault{Stale: true})
+	r.Mallory.EditIssue(1, "poison", "")
+	lift()
+	r.rest()
+	r.want(len(r.Steps(1)) == 0 && r.says(1, "without write access") == 1, "the work is refused")
+}
+
+func TestACommandWaitsForATaskThatCannotBeRead(t *testing.T) {
+	r := withPull(t, standin.Files{".github/fsd.yml": "budget: {pulls: 1}\n"})
+	lift := r.reads("/issues/1/comments", standin.Fault{Status: http.StatusUnprocessableEntity})
+	r.Alice.Comment(1, "Thanks!")
+	r.Alice.Comment(2, "/fsd stop")
+	r.Alice.OpenIssue("Two", "", "fsd")
+	r.sweep()
+	lift()
+	r.rest()
+	r.want(r.says(1, "alice stopped it") > 0 && r.says(2, "I am not working on this") == 0, "the task is stopped")
+	r.want(len(r.Steps(3)) == 0, "its pull request has counted against the cap throughout")
+}
+
+func TestAMergeThatAReadHidesIsNotTakenForAnEmptyChange(t *testing.T) {
+	r := withPull(t, nil)
+	lift := r.reads("/pulls/2", standin.Fault{Stale: true})
+	r.Repo.Configure(func(c *standin.Settings) { c.NoAutoClose = true })
+	r.Bob.Merge(2, "merge")
+	r.sweep()
+	lift()
+	r.rest()
+	r.want(r.says(2, "I changed nothing") == 0 && r.says(1, "**Done.**") == 1, "it is done, with no question asked")
+}
+
+func TestAPullRequestThatLagsItsBranchIsWaitedFor(t *testing.T) {
+	r := withPull(t, nil)
+	lift := r.reads("/pulls/2", standin.Fault{Stale: true})
+	r.Alice.Comment(2, "/approve "+r.Bob.Commit("fsd/1-one", "Add more", standin.Files{"src/bob.txt": "mine\n"}))
+	r.sweep() // would not return from a bot that asked again and again
+	lift()
+	r.rest()
+	r.want(r.Repo.Pull(2).Merged, "it merges in the end")
+}
+
+func TestAnApprovalIsNotRefusedBecauseGitHubFailed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Files{".github/fsd.yml": "mode: plan\n"})
+	r.Start()
+	r.Alice.OpenIssue("One", "", "fsd")
+	r.rest()
+	lift := r.reads("/graphql", standin.Fault{Status: http.StatusUnprocessableEntity})
+	r.Alice.Comment(1, "/approve")
+	r.await(func(db *store.Store) bool { return looks(t, db).Failing > 0 })
+	lift()
+	r.rest()
+	r.want(r.Repo.Pull(2).Open, "the approach is built")
+}
