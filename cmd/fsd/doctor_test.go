@@ -44,7 +44,7 @@ func TestDoctorGivesEachFaultItsFix(t *testing.T) {
 	o.write("config.yml", string(scripted.Start(t, scripted.Steps(scripted.Fail(http.StatusUnauthorized))).Settings(t, "api")))
 	o.alice.Commit("main", "Break it", standin.Files{"src/a": "BROKEN\n"})
 	o.repo.SetRules("main", standin.Rules{Approvals: 1})
-	_, err := o.hub.CreateRepo("acme/typo", standin.Files{".github/fsd.yml": "\nparalel: 2\n"})
+	_, err := o.hub.CreateRepo("acme/typo", standin.Files{".github/fsd.yml": "\nparallels: 2\n"})
 	o.must(err)
 	o.app.Install("initech").Suspend(true)
 	o.must(o.hub.FlushWebhooks(t.Context()))
@@ -57,7 +57,7 @@ func TestDoctorGivesEachFaultItsFix(t *testing.T) {
 		`^FAIL  webhooks .*did not reach.*\n +see that`,
 		`^FAIL  installation +acme has not granted .*\n +accept`, `^FAIL  installation .*suspended on initech\n +lift`,
 		`(?s)^FAIL  acme/site +the gate fails.*src/a:1:BROKEN.*mend the default branch`, `^note  acme/site +main has rules.*\n.*approving reviews`,
-		`^FAIL  acme/typo .*fsd.yml:2.*parallel`)
+		`^FAIL  acme/typo .*fsd.yml:2.*"parallel"`)
 	if said := o.start("doctor", "--quick", "acme/site").exits(1, "It was not called", "was not run"); strings.Contains(said, "acme/typo") {
 		t.Error("it tried a repository that was not named")
 	}

@@ -95,6 +95,8 @@ func (d *doctor) gate(ctx context.Context, b *bot.Bot, name string, p loop.Proje
 
 // runGate runs the gate on the default branch, as it would be run for a task.
 func runGate(ctx context.Context, b *bot.Bot, p loop.Project) (*loop.GateResult, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*p.Settings.Budget.TestTimeout) // setup and the gate have limits of their own
+	defer cancel()
 	for {
 		changed := b.Store().Changed()
 		if verdict, result, err := b.Runner().Test(ctx, p, "doctor", p.Trunk); err != nil || verdict != loop.Pending {

@@ -49,13 +49,13 @@ func renderUnit(s Service, envFile string) (definition, env string, err error) {
 	}
 	path := strings.NewReplacer("%", "%%")
 	argument := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "%", "%%", "$", "$$")
-	line := `"` + path.Replace(s.Command[0]) + `"`
+	words := []string{path.Replace(s.Command[0])}
 	for _, arg := range s.Command[1:] {
-		line += ` "` + argument.Replace(arg) + `"`
+		words = append(words, argument.Replace(arg))
 	}
 	value := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "`", "\\`", "$", `\$`)
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		env += name + `="` + value.Replace(s.Env[name]) + "\"\n"
 	}
-	return fmt.Sprintf(unit, line, path.Replace(envFile), s.Grace.Seconds()), env, nil
+	return fmt.Sprintf(unit, `"`+strings.Join(words, `" "`)+`"`, path.Replace(envFile), s.Grace.Seconds()), env, nil
 }
