@@ -211,7 +211,7 @@ func (b *Bot) mirror(ctx context.Context, project string, missing ...string) (*r
 			b.log.Warn("cannot list the repositories", "error", err)
 		}
 	}
-	return r.mirror, r.fetch(ctx)
+	return r.mirror, r.fetchCommits(ctx, missing)
 }
 
 // Project returns a repository as the loop sees it now, for the console's chat.

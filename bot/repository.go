@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -55,6 +56,27 @@ func (r *repository) fetch(ctx context.Context) error {
 		return err
 	}
 	return r.mirror.Fetch(ctx, remote, r.address().info.DefaultBranch, branchPrefix+"*")
+}
+
+// fetchCommits is fetch that also gets commits which are no longer on a branch,
+// such as those of a squashed parent. Any that GitHub lacks stay missing.
+func (r *repository) fetchCommits(ctx context.Context, commits []string) error {
+	if err := r.fetch(ctx); err != nil {
+		return err
+	}
+	remote, err := r.remote(ctx)
+	if err != nil {
+		return err
+	}
+	for _, commit := range commits {
+		if has, err := r.mirror.Has(ctx, commit); has || err != nil { // as for ""
+			continue
+		}
+		if _, err := r.mirror.FetchCommit(ctx, remote, commit); err != nil && !errors.Is(err, repo.ErrMissing) {
+			return err
+		}
+	}
+	return nil
 }
 
 // push moves branches on GitHub, each from where this look has seen it.

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -149,8 +150,12 @@ func (r *Runner) unbundle(ctx context.Context, mirror *repo.Mirror, steps []Step
 		if len(bundle) == 0 {
 			continue
 		}
-		// Work that a force-push has orphaned can't be had, and is no longer needed.
-		if err := mirror.Unbundle(ctx, bundle); err != nil {
+		if err = mirror.Unbundle(ctx, bundle); errors.Is(err, repo.ErrMissing) {
+			if _, err = r.mirror(ctx, s.Project, s.In.Head, s.In.Footing, s.Out.Footing, s.Out.Seen); err == nil {
+				err = mirror.Unbundle(ctx, bundle)
+			}
+		}
+		if err != nil { // work that a force-push has orphaned can't be had, and is no longer needed
 			r.log.Warn("cannot read a step's commits", "step", s.ID, "error", err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -109,23 +110,18 @@ func (j *job) fetch(ctx context.Context) (err error) {
 	case in.Consult != nil:
 		need = append(need, in.Consult.Commit)
 	}
-	var missing []string
-	for _, commit := range need {
-		if commit != "" && !has(ctx, j.p.Mirror, commit) {
-			missing = append(missing, commit)
-		}
-	}
-	if len(missing) == 0 {
+	here := func(commit string) bool { return commit == "" || has(ctx, j.p.Mirror, commit) }
+	if need = slices.DeleteFunc(need, here); len(need) == 0 {
 		return nil
 	}
-	if _, err := j.r.mirror(ctx, j.Project, missing...); err != nil {
-		return err
-	}
 	steps, err := Log(ctx, j.r.db, j.Project, j.Task)
-	if err != nil {
-		return err
+	if err == nil {
+		err = j.r.unbundle(ctx, j.p.Mirror, steps)
 	}
-	return j.r.unbundle(ctx, j.p.Mirror, steps)
+	if need = slices.DeleteFunc(need, here); len(need) > 0 && err == nil {
+		_, err = j.r.mirror(ctx, j.Project, need...)
+	}
+	return err
 }
 
 // finish stores the result. It has been paid for, so it waits out a store that

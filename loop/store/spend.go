@@ -30,7 +30,7 @@ type Meter struct {
 // whatever became of the step, so it counts even if that or ctx has ended.
 func (s *Store) Meter(ctx context.Context, id int64, m Meter) error {
 	d := m.Delta
-	return insist(ctx, s.write, func(ctx context.Context, t *tx) error {
+	return s.insist(ctx, s.write, func(ctx context.Context, t *tx) error {
 		project, err := t.MeterStep(ctx, db.MeterStepParams{
 			ID: id, Engine: m.Engine, Model: m.Model, ContextUsed: m.Context, ContextWindow: m.Window,
 			Cost: d.Cost, Tokens: d.Tokens, Unpriced: d.Unpriced,

@@ -157,7 +157,7 @@ func (s *Store) StartStep(ctx context.Context, id int64) (ok bool, err error) {
 // for, so it is recorded even if ctx has ended or the database is briefly away.
 func (s *Store) FinishStep(ctx context.Context, id int64, result, bundle []byte, then Lane) (ok bool, err error) {
 	s.flushOrLog(ctx)
-	err = insist(ctx, s.writeDurably, func(ctx context.Context, t *tx) error {
+	err = s.insist(ctx, s.writeDurably, func(ctx context.Context, t *tx) error {
 		ok = false
 		if held, err := s.fence(ctx, t); !held {
 			return err
@@ -180,7 +180,7 @@ func (s *Store) FinishStep(ctx context.Context, id int64, result, bundle []byte,
 // Requeue puts a running step back in the queued state, even if ctx has ended,
 // unless ctx's job has lost its lease. It pokes nothing.
 func (s *Store) Requeue(ctx context.Context, id int64) error {
-	return insist(ctx, s.write, func(ctx context.Context, t *tx) error {
+	return s.insist(ctx, s.write, func(ctx context.Context, t *tx) error {
 		if held, err := s.fence(ctx, t); !held {
 			return err
 		}

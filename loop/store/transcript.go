@@ -104,7 +104,7 @@ func (s *Store) Flush(ctx context.Context) error {
 	if len(pending) == 0 {
 		return nil
 	}
-	return insist(ctx, s.write, func(ctx context.Context, t *tx) error {
+	return s.insist(ctx, s.write, func(ctx context.Context, t *tx) error {
 		for _, step := range slices.Sorted(maps.Keys(pending)) { // one order of locks
 			if err := t.appendLines(ctx, step, pending[step].lines); err != nil {
 				return err

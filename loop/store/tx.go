@@ -77,13 +77,16 @@ func (s *Store) transact(ctx context.Context, begin func(context.Context, *sql.T
 
 // insist makes a write that records what has already happened. It goes ahead
 // even if ctx has ended, and waits up to a minute for a database that is away.
-func insist(ctx context.Context, write func(context.Context, func(*tx) error) error, do func(context.Context, *tx) error) error {
+func (s *Store) insist(ctx context.Context, write func(context.Context, func(*tx) error) error, do func(context.Context, *tx) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := write(ctx, func(t *tx) error { return do(ctx, t) })
 		if !passing(err) || !sleep(ctx, pause) {
 			return err
+		}
+		if pause == time.Millisecond {
+			s.Log.Warn("waiting for the database", "error", err)
 		}
 	}
 }

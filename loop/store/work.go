@@ -168,7 +168,7 @@ func (w *worker) run(ctx context.Context, held lease) {
 
 // edit changes a lane if it still belongs to held, and reports whether it did.
 func (w *worker) edit(ctx context.Context, held lease, edit func(*laneEdit)) (ok bool) {
-	err := insist(ctx, w.write, func(ctx context.Context, t *tx) error {
+	err := w.insist(ctx, w.write, func(ctx context.Context, t *tx) error {
 		return t.editLane(ctx, held.queue, held.key, func(l *laneEdit) {
 			if ok = l.Job == held.job; ok {
 				edit(l)
