@@ -28,9 +28,12 @@ type usageError struct{ error }
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signalled, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	// A second signal ends the process at once. That holds before any command hears of the first.
+	context.AfterFunc(signalled, func() { stop(); cancel() })
 
 	cmd, err := newRoot().ExecuteContextC(ctx)
 	if err == nil {
