@@ -118,9 +118,10 @@ func (l *look) loadPlan(ctx context.Context, commit, name string) planFile {
 	return f
 }
 
-// projectFor returns the project as the tasks of one plan see it, with the documents beside that plan first.
+// projectFor returns the project as the tasks of one plan see it, with that plan, and the documents and gate beside it, first.
 func (l *look) projectFor(b *board) loop.Project {
 	p := l.p
+	p.Plans = append(slices.Clone(b.paths), slices.DeleteFunc(slices.Clone(p.Plans), func(file string) bool { return slices.Contains(b.paths, file) })...)
 	if dir := path.Dir(b.path); !slices.Contains(p.Docs, dir) {
 		p.Docs = append([]string{dir}, p.Docs...)
 	}

@@ -23,12 +23,12 @@ func changed(summary string) scripted.Move {
 	return scripted.Answer(map[string]any{"outcome": "changed", "summary": summary, "title": summary})
 }
 
-// withClaude starts a world whose agent is the real Claude Code, against a scripted model.
-func withClaude(t *testing.T, files standin.Files, developer scripted.Script) (*bottest.World, *scripted.Model) {
+// withEngine starts a world whose agent is a real program, against a scripted model.
+func withEngine(t *testing.T, kind string, files standin.Files, developer scripted.Script) (*bottest.World, *scripted.Model) {
 	model := scripted.Start(t, scripted.Roles(map[config.Role]scripted.Script{config.Developer: developer, config.Reviewer: approves}))
-	engine := model.Engine(t, "claude")
+	engine := model.Engine(t, kind)
 	w := bottest.New(t, files)
-	w.Machine.Engine, w.Machine.Engines = "claude", map[string]config.Engine{"claude": engine}
+	w.Machine.Engine, w.Machine.Engines = kind, map[string]config.Engine{kind: engine}
 	w.Start()
 	return w, model
 }
@@ -60,7 +60,7 @@ func TestARealModuleGoesFromALabelToAMerge(t *testing.T) {
 	const code = "package humanize\n\n// Dozens counts in twelves.\nfunc Dozens(n int64) string { return Comma(n/10) + \" dozens\" }\n"
 	first := scripted.Steps(scripted.Write("dozens.go", code), scripted.Write("dozens_test.go", test), changed("Count in dozens"))
 	fix := scripted.Steps(scripted.Run(`sed -i 's|/10|/12|; s|dozens"|dozen"|' dozens.go`), changed("Count in dozens"))
-	w, model := withClaude(t, files, first.When("The tests failed", fix))
+	w, model := withEngine(t, "claude", files, first.When("The tests failed", fix))
 
 	issue := w.Alice.OpenIssue("Count in dozens", "", "fsd")
 	w.Await("there is a pull request", func() bool { return says(w, issue, "**Ready.**") })
@@ -86,7 +86,7 @@ func TestARealModuleGoesFromALabelToAMerge(t *testing.T) {
 func TestPermissionIsAskedAndAnsweredOnGitHub(t *testing.T) {
 	t.Parallel()
 	script := scripted.Steps(scripted.Run("touch denied.txt"), scripted.Write("allowed.txt", "hi\n"), changed("Greet"))
-	w, _ := withClaude(t, standin.Files{".github/fsd.yml": "mode: default\n"}, script)
+	w, _ := withEngine(t, "claude", standin.Files{".github/fsd.yml": "mode: default\n"}, script)
 	issue := w.Alice.OpenIssue("Greet", "", "fsd")
 	w.Await("the command is shown", func() bool { return says(w, issue, "touch denied.txt") })
 	w.Mallory.Comment(issue, "/fsd allow")
@@ -104,7 +104,7 @@ func TestAUsedUpQuotaCostsNoAttempt(t *testing.T) {
 	var spent atomic.Bool
 	spent.Store(true)
 	works := scripted.Steps(scripted.Write("a.txt", "hi\n"), changed("Greet"))
-	w, model := withClaude(t, standin.Files{".github/fsd.yml": "budget: {rounds: 1}\n"}, func(c scripted.Conversation) scripted.Move {
+	w, model := withEngine(t, "claude", standin.Files{".github/fsd.yml": "budget: {rounds: 1}\n"}, func(c scripted.Conversation) scripted.Move {
 		if spent.Load() {
 			return scripted.Quota(time.Now().Add(time.Hour))
 		}
@@ -122,4 +122,33 @@ func TestAUsedUpQuotaCostsNoAttempt(t *testing.T) {
 	w.Stop()
 	w.Start()
 	w.Await("both are ready", func() bool { return says(w, first, "**Ready.**") && says(w, second, "**Ready.**") })
+}
+
+// TestEachProgramCompletesACycleInEachMode counts what a person is asked on the way to a pull request.
+func TestEachProgramCompletesACycleInEachMode(t *testing.T) {
+	t.Parallel()
+	build := scripted.Steps(scripted.Write("a.txt", "hi\n"), scripted.Run("touch b.txt"), changed("Greet"))
+	script := build.When("Propose, and change nothing", scripted.Steps(scripted.Answer(map[string]any{"outcome": "no_change", "summary": "Two files."})))
+	for _, kind := range []string{"claude", "codex", "gemini"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			w, _ := withEngine(t, kind, nil, script)
+			for mode, answers := range map[config.Mode][]string{
+				config.ModePlan: {"/approve"}, config.ModeDefault: {"/fsd allow", "/fsd allow"}, config.ModeAutoEdit: {"/fsd allow"}, config.ModeYolo: nil,
+			} {
+				w.Alice.Commit("main", "Set the mode", standin.Files{".github/fsd.yml": "mode: " + string(mode)})
+				issue := w.Alice.OpenIssue("Greet", "", "fsd")
+				for i, answer := range answers {
+					w.Await(string(mode)+" asks", func() bool {
+						return len(slices.DeleteFunc(w.Repo.Comments(issue), func(c standin.Comment) bool { return !strings.Contains(c.Body, `"once"`) })) > i
+					})
+					w.Alice.Comment(issue, answer)
+				}
+				w.Await(string(mode)+" is ready", func() bool { return says(w, issue, "**Ready.**") })
+				if got := git(t, w.Repo, "diff", "--name-only", "main", w.Repo.Pull(issue+1).HeadRef); got != "a.txt\nb.txt\n" {
+					t.Errorf("in mode %s the change has %q", mode, got)
+				}
+			}
+		})
+	}
 }
