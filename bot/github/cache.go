@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/klauspost/compress/s2"
@@ -22,12 +23,16 @@ type cacheKey struct {
 type cached struct {
 	etag, link string
 	body       []byte // compressed: GitHub's JSON repeats itself
+	used       time.Time
 }
 
 func (c cached) size() int {
 	const overhead = 400 // the key and the bookkeeping, roughly
 	return overhead + len(c.etag) + len(c.link) + len(c.body)
 }
+
+// cacheLife is how long an unused reply is kept. All that is still of interest is read again sooner.
+const cacheLife = 15 * time.Minute
 
 // A cache holds the replies most recently used, up to a number of bytes.
 type cache struct {
@@ -45,16 +50,24 @@ func newCache(size int) *cache {
 func (c *cache) get(key cacheKey) (cached, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.replies.Get(key)
+	reply, ok := c.replies.Peek(key)
+	if reply.used = time.Now(); ok {
+		c.replies.Add(key, reply)
+	}
+	return reply, ok
 }
 
 func (c *cache) put(key cacheKey, reply cached) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.replies.Remove(key)
+	reply.used = time.Now()
 	c.replies.Add(key, reply)
 	c.room -= reply.size()
-	for c.room < 0 && c.replies.Len() > 0 {
+	for {
+		if _, oldest, ok := c.replies.GetOldest(); !ok || c.room >= 0 && time.Since(oldest.used) < cacheLife {
+			return
+		}
 		c.replies.RemoveOldest()
 	}
 }
@@ -93,7 +106,7 @@ func (c conditional) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	case resp.StatusCode == http.StatusOK && etag != "":
 		if body, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReply)); err == nil {
-			c.cache.put(key, cached{etag, resp.Header.Get("Link"), bytes.Clone(s2.Encode(nil, body))})
+			c.cache.put(key, cached{etag: etag, link: resp.Header.Get("Link"), body: bytes.Clone(s2.Encode(nil, body))})
 		}
 	default:
 		return resp, nil

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -79,4 +80,19 @@ func TestCacheIsBounded(t *testing.T) {
 	equal(t, "kept", c.replies.Keys(), []cacheKey{{1, "c"}, {1, "a"}, {1, "d"}})
 	c.put(cacheKey{1, "huge"}, cached{body: make([]byte, 10000)})
 	equal(t, "room", c.room, 3*reply.size())
+}
+
+func TestCacheDropsWhatIsNoLongerRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCache(1 << 20)
+		c.put(cacheKey{1, "swept"}, cached{})
+		c.put(cacheKey{1, "merged"}, cached{})
+		time.Sleep(cacheLife - time.Minute)
+		c.get(cacheKey{1, "swept"})
+		time.Sleep(time.Minute)
+		c.put(cacheKey{1, "new"}, cached{})
+		if c.replies.Len() != 2 || c.replies.Contains(cacheKey{1, "merged"}) {
+			t.Errorf("it keeps %v", c.replies.Keys())
+		}
+	})
 }
