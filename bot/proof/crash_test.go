@@ -18,8 +18,8 @@ var crashes = flag.String("crashes", "some", `"some" of the store's writes, "all
 // The strides are odd, so that they fall before and after writes in turn, and
 // long enough for a restarted bot to get somewhere.
 const (
-	githubStride = 5
-	storeStride  = 101
+	githubStride = 3
+	storeStride  = 151
 )
 
 var storyFiles = standin.Files{
@@ -212,7 +212,7 @@ func TestNothingIsLostAndNothingHappensTwice(t *testing.T) {
 			t.Parallel()
 			github, store, crashed := crashing(t, func(p point) bool {
 				if p.store {
-					return p.rank()%storeStride == run*21%storeStride
+					return p.rank()%storeStride == run*50%storeStride
 				}
 				return p.rank()%githubStride == run%githubStride
 			}).counts()

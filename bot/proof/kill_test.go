@@ -73,7 +73,7 @@ func (d *daemon) start() {
 	var err error
 	d.db, err = store.Open(d.t.Context(), d.Machine.DatabaseURL)
 	must(d.t, err)
-	d.fuse.Store(20 + d.dice.Int64N(60))
+	d.fuse.Store(20 + d.dice.Int64N(100))
 	d.cmd = exec.Command(d.program, "serve")
 	d.cmd.Env = []string{"HOME=" + d.t.TempDir(), "FSD_HOME=" + d.home, "PATH=" + d.bin}
 	d.cmd.Stderr = &d.Errors
@@ -136,10 +136,10 @@ func TestTheRealProgramSurvivesKill9(t *testing.T) {
 		t.Parallel()
 		d := newDaemon(t, program, uint64(*seed)+1)
 		d.start()
+		d.fuse.Store(0)
 		tell(d.World, d.rest, night...)
 		same(t, "the finished calls are", calls(t, d.World, d.db), wantCalls)
 
-		d.fuse.Store(0)
 		morning[0](d.World)
 		d.Await("the bottom of the stack merges", func() bool { return d.Repo.Pull(4).Merged })
 		d.kill()

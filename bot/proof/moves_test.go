@@ -117,6 +117,9 @@ var acts = []act{
 	}},
 }
 
+// needPull names the acts that take an open pull request.
+var needPull = []string{"approves", "cancels", "reviews", "pushes", "force-pushes", "merges"}
+
 // word returns a word that has not been used. An outsider's is poison until a writer vouches for it.
 func (s *simulation) word(who standin.Actor) string {
 	if s.words++; s.isWriter(who.Login) {

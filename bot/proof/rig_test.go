@@ -77,9 +77,12 @@ func (r *rig) revive() bool {
 	return true
 }
 
+// restless is more writes to the store than a bot makes between two rests.
+const restless = 3000
+
 // await waits until the store shows something, through any crashes.
 func (r *rig) await(done func(*store.Store) bool) {
-	for timeout := time.After(bottest.Patience); ; {
+	for range restless {
 		r.revive()
 		changed := r.Store.Changed()
 		if done(r.Store) && !r.plug.isOut() {
@@ -88,10 +91,11 @@ func (r *rig) await(done func(*store.Store) bool) {
 		select {
 		case <-changed:
 		case <-r.plug.pulled:
-		case <-timeout:
-			r.t.Fatalf("the bot does not come to rest\n%s", tail(r.Errors.String()))
+		case <-time.After(bottest.Patience):
+			r.t.Fatalf("the bot hangs\n%s", tail(r.Errors.String()))
 		}
 	}
+	r.t.Fatalf("the bot does not come to rest\n%s", tail(r.Errors.String()))
 }
 
 // sweep has the bot look once more, and waits for that and all that it starts.

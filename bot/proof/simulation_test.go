@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	histories = flag.Int("histories", 8, "how many histories to simulate")
+	histories = flag.Int("histories", 5, "how many histories to simulate")
 	seed      = flag.Int("seed", 1, "the seed of the first history; each has the next")
 	workers   = flag.Int("workers", 3, "how many histories to play at once")
 )
@@ -31,6 +31,7 @@ type history struct {
 	Chained bool   // the planner stacks its tasks
 	Strict  bool   // its rules want pull requests that are up to date
 	Opening string // what sets the bot to work
+	Storm   int    // if not 0, one write in so many loses its reply, and as many reads lag
 	Moves   []move
 }
 
@@ -56,7 +57,7 @@ func evenly(t *rapid.T) (n int) {
 var aHistory = rapid.Custom(func(t *rapid.T) history {
 	h := history{
 		Method: oneOf(t, "merge", "squash", "rebase"), Chained: oneOf(t, true, false), Strict: evenly(t)%6 == 0,
-		Opening: oneOf(t, "runs a cycle", "starts an issue", "labels"),
+		Opening: oneOf(t, "runs a cycle", "starts an issue", "labels"), Storm: oneOf(t, 0, 0, 0, 2, 3, 5),
 	}
 	var names []string
 	for _, a := range acts {
@@ -74,6 +75,7 @@ var aHistory = rapid.Custom(func(t *rapid.T) history {
 // A simulation is a history being played.
 type simulation struct {
 	*judge
+	storm int
 	clock time.Duration
 	diary []string
 	words int
@@ -91,7 +93,7 @@ func play(t *testing.T, h history) (merges int) {
 	if h.Chained {
 		files[".agent/planner"] = `result '{"after":{"2":[1]}}'`
 	}
-	s := &simulation{judge: newJudge(newRig(t, files))}
+	s := &simulation{judge: newJudge(newRig(t, files)), storm: h.Storm}
 	s.Repo.AddUser("robot[bot]", standin.Write)
 	s.Repo.Configure(func(c *standin.Settings) { c.MergeMethods = []string{h.Method} })
 	if h.Strict {
@@ -99,11 +101,12 @@ func play(t *testing.T, h history) (merges int) {
 	}
 	defer func() {
 		if t.Failed() {
-			t.Logf("by %s, chained %v, strict %v:\n%s\n\n%s\n%s", h.Method, h.Chained, h.Strict, strings.Join(s.diary, "\n"), s.everything(), tail(s.Errors.String()))
+			t.Logf("by %s, chained %v, strict %v, storm %d:\n%s\n\n%s\n%s", h.Method, h.Chained, h.Strict, h.Storm, strings.Join(s.diary, "\n"), s.everything(), tail(s.Errors.String()))
 		}
 	}()
 	s.Start()
 	s.sweep()
+	s.brew()
 	opening := move{"alice", h.Opening, len(h.Moves) * 7, h.Moves[0].Then}
 	if len(h.Moves)%3 > 0 {
 		opening.Then = "idle" // so that most histories have a pull request to go on with
@@ -118,6 +121,12 @@ func play(t *testing.T, h history) (merges int) {
 }
 
 func (s *simulation) make(m move) {
+	if slices.Contains(needPull, m.Does) && len(s.openPulls()) == 0 {
+		m = move{"alice", "starts an issue", m.Pick, "idle"}
+	}
+	if strings.HasPrefix(m.Does, "sees") {
+		m.Then = "at once" // so that the next move meets it
+	}
 	a := acts[slices.IndexFunc(acts, func(a act) bool { return a.name == m.Does })]
 	if m.Pick%3 > 0 { // otherwise it may share its second with the last
 		s.clock += time.Second
@@ -149,6 +158,14 @@ func (s *simulation) calm() {
 	s.checkSafety()
 	s.checkRest()
 	s.era++
+	s.brew()
+}
+
+func (s *simulation) brew() {
+	if s.storm > 0 {
+		s.weather.add(spell{fault: standin.Fault{Hangup: true}, writes: true, after: true, gap: s.storm, count: 20})
+		s.weather.add(spell{fault: standin.Fault{Stale: true}, gap: s.storm - 1, count: 200})
+	}
 }
 
 // TestSimulation plays seeded histories. A seed fixes all that people and

@@ -15,6 +15,7 @@ const staleFor = 3 * time.Second
 type spell struct {
 	fault         standin.Fault
 	writes, after bool // after: the request has had its effect
+	gap           int  // how many it spares after each
 	skip, count   int
 	only          func(standin.Request) bool // if set, picks the requests, and a read may lag for any time
 }
@@ -34,14 +35,11 @@ func (w *weather) add(s spell) {
 	w.spells = append(w.spells, &s)
 }
 
-// clear ends every spell, and reports whether there was any.
-func (w *weather) clear() bool {
+func (w *weather) clear() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	was := len(w.spells) > 0
 	w.spells = nil
 	clear(w.fresh)
-	return was
 }
 
 func (w *weather) fault(q standin.Request, after bool) (f standin.Fault) {
@@ -56,7 +54,7 @@ func (w *weather) fault(q standin.Request, after bool) (f standin.Fault) {
 		case s.skip > 0:
 			s.skip--
 		default:
-			s.count--
+			s.count, s.skip = s.count-1, s.gap
 			return s.fault
 		}
 	}
