@@ -98,7 +98,7 @@ func (d *daemon) rest() {
 	rest(d.t, d.World, func() bool {
 		must(d.t, d.Hub.FlushWebhooks(d.t.Context()))
 		must(d.t, d.db.Poke(d.t.Context(), loop.LookAt(d.ID())))
-		for timeout := time.After(bottest.Patience); ; {
+		for range restless {
 			changed := d.db.Changed()
 			if isIdle(d.t, d.db) {
 				return looks(d.t, d.db).Failing == 0
@@ -110,10 +110,11 @@ func (d *daemon) rest() {
 				time.Sleep(time.Duration(d.dice.Int64N(int64(80 * time.Millisecond))))
 				d.kill()
 				d.start()
-			case <-timeout:
-				d.t.Fatalf("fsd does not come to rest\n%s", tail(d.Errors.String()))
+			case <-time.After(bottest.Patience):
+				d.t.Fatalf("fsd hangs\n%s", tail(d.Errors.String()))
 			}
 		}
+		return false
 	})
 }
 
