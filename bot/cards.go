@@ -49,7 +49,7 @@ func (l *look) writeCards(ctx context.Context) error {
 		l.planCards(b, now)
 	}
 	for _, t := range l.withRolling() {
-		if p := l.position(t); p.stage != "" && !t.failed && (t.issue.Open || t.merged() || t.item == nil) && !(t.Merged && t.issue.Open) {
+		if p := l.position(t); p.stage != "" && !t.failed && (t.issue.Open || t.merged() || t.item == nil) && (!t.Merged || !t.issue.Open) {
 			now[t.key()] = l.taskCard(t, p, now[t.key()])
 		} else if old, ok := l.cards[t.key()]; ok && t.failed {
 			now[t.key()] = old

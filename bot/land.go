@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -264,7 +265,7 @@ func (l *look) refused(ctx context.Context, t *task, of string, err error) error
 
 // demands says what a person may have to do under the rules that fsd cannot check for itself.
 func demands(rules github.Rules) string {
-	text := ""
+	var text strings.Builder
 	for _, rule := range []struct {
 		on     bool
 		remedy string
@@ -276,10 +277,10 @@ func demands(rules github.Rules) string {
 		{rules.Partial, "the merge box on the pull request says what is missing"},
 	} {
 		if rule.on {
-			text += "; " + rule.remedy
+			text.WriteString("; " + rule.remedy)
 		}
 	}
-	return text
+	return text.String()
 }
 
 // stillSo reads again all that a merge depends on, and reports whether none of it has changed.

@@ -139,12 +139,12 @@ func ending(w *bottest.World) string {
 		}
 	}
 	commits := slices.DeleteFunc(w.Repo.Log("main"), func(c standin.Commit) bool { return strings.HasPrefix(c.Message, "Tick ") })
-	var files string
+	var files []string
 	for _, name := range []string{"one", "two", "three", "bob"} {
-		files += " " + strings.TrimSpace(w.Repo.File("main", "src/"+name+".txt"))
+		files = append(files, strings.TrimSpace(w.Repo.File("main", "src/"+name+".txt")))
 	}
-	fmt.Fprintf(&b, "branches: %s\nmain: %d commits besides ticks, %d ticks,%s\n", strings.Join(w.Repo.Branches(), " "),
-		len(commits), strings.Count(w.Repo.File("main", "PLAN.md"), "[x]"), files)
+	fmt.Fprintf(&b, "branches: %s\nmain: %d commits besides ticks, %d ticks, %s\n", strings.Join(w.Repo.Branches(), " "),
+		len(commits), strings.Count(w.Repo.File("main", "PLAN.md"), "[x]"), strings.Join(files, " "))
 	return b.String()
 }
 
@@ -152,14 +152,14 @@ func ending(w *bottest.World) string {
 func calls(t *testing.T, w *bottest.World, db *store.Store) string {
 	var lines []string
 	for key, steps := range logs(t, w, db) {
-		line := key
+		var line []string
 		for _, s := range steps {
 			if paidFor(s) && (s.Out.Review == nil || !strings.Contains(w.Repo.File(s.In.Head, "src/two.txt"), "BROKEN")) {
-				line += strings.TrimSuffix(" "+s.Kind+":"+string(s.In.Purpose), ":")
+				line = append(line, strings.TrimSuffix(s.Kind+":"+string(s.In.Purpose), ":"))
 			}
 		}
-		if line != key {
-			lines = append(lines, line+"\n")
+		if len(line) > 0 {
+			lines = append(lines, key+" "+strings.Join(line, " ")+"\n")
 		}
 	}
 	slices.Sort(lines)
