@@ -24,9 +24,6 @@ import (
 // owner alone. If the result would hold a mistake, nothing is written.
 func Set(file, path string, value any) error { return SetAll(file, map[string]any{path: value}) }
 
-// Unset removes a setting from the machine's file, as [Set] does with nil.
-func Unset(file, path string) error { return Set(file, path, nil) }
-
 // SetAll is [Set] for several settings that must change together.
 func SetAll(file string, values map[string]any) error {
 	if target, err := filepath.EvalSymlinks(file); err == nil {
@@ -100,7 +97,9 @@ func put(n *yaml.Node, t reflect.Type, keys []string, value *yaml.Node) bool {
 		inner = t.Elem()
 	case reflect.Struct:
 		field, _ := fieldOf(t, keys[0])
-		inner = field.Type
+		if inner = field.Type; inner == nil && value != nil {
+			keys = keys[:1] // the decoder refuses it, and suggests a name
+		}
 	}
 	switch short, ok := shortFor[t]; {
 	case inner == nil && len(keys) > 1, t.Kind() != reflect.Map && t.Kind() != reflect.Struct:

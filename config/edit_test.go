@@ -66,7 +66,7 @@ func TestEditsAtOnceAreAllKeptInAPrivateFile(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if err := Unset(file, "mcp.s0"); err != nil {
+	if err := Set(file, "mcp.s0", nil); err != nil {
 		t.Fatal(err)
 	}
 	got, _ := os.ReadFile(file)

@@ -4,6 +4,11 @@
 // commands, keys and hosts. A repository's ([Repo]) belong to its writers: they
 // may tighten the machine's limits, never loosen them, and name nothing that
 // runs on the host.
+//
+// [Load] reads the machine's (load.go), and [Machine.ForRepo] lays a
+// repository's over them (forrepo.go). Both go through one strict decoder
+// (decode.go, check.go), which remembers where each value came from, for errors
+// and for [Machine.Settings] (show.go). [Set] changes the file in place (edit.go).
 package config
 
 import "time"

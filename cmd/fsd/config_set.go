@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,7 @@ func configSetCommand(*app) *cobra.Command {
 		Use:               "set SETTING VALUE...",
 		Short:             "Change one setting; several values make a list",
 		Example:           "  fsd config set budget.day 20\n  fsd config set skills css commits",
-		Args:              cobra.MinimumNArgs(2),
+		Args:              takes(2, math.MaxInt),
 		ValidArgsFunction: completeSetting,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 2 {
@@ -35,7 +36,7 @@ func configUnsetCommand(*app) *cobra.Command {
 	return &cobra.Command{
 		Use:               "unset SETTING",
 		Short:             "Go back to one setting's default",
-		Args:              cobra.ExactArgs(1),
+		Args:              takes(1, 1),
 		ValidArgsFunction: completeSetting,
 		RunE:              func(_ *cobra.Command, args []string) error { return changeSetting(args[0], nil) },
 	}

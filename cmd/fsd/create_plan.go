@@ -15,7 +15,7 @@ func createPlanCommand(a *app) *cobra.Command {
 		Use:     "create-plan",
 		Aliases: []string{"plan-gen"},
 		Short:   "Write the plan from the brief, answers, requirements and code",
-		Long: `Writes PLAN.md, and the design in CLAUDE-NOTES.md. A critic goes over the draft,
+		Long: `Write PLAN.md, and the design in CLAUDE-NOTES.md. A critic goes over the draft,
 unless you give --fast. If there is a plan already, it keeps its ticks, and you
 see the difference before it is replaced.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -32,7 +32,7 @@ func dbBackupCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write the database to a new SQLite file, even while fsd is serving",
-		Args:  cobra.ExactArgs(1),
+		Args:  takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if strings.Contains(args[0], "://") {
 				return usageError{errors.New("a backup goes to a file; `fsd db copy` takes a URL")}
@@ -55,7 +55,7 @@ func dbCopyCommand(a *app) *cobra.Command {
 		Long: `Copy the database into an empty PostgreSQL database, all or nothing.
 
 Stop fsd first. A password may come from PGPASSWORD in place of the URL.`,
-		Args: cobra.ExactArgs(1),
+		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !strings.Contains(args[0], "://") {
 				return usageError{errors.New("a copy goes to a postgres:// URL; `fsd db backup` writes a file")}

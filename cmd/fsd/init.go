@@ -13,7 +13,7 @@ func initCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [BRIEF]",
 		Short: "Start a project: write its brief and its settings",
-		Long: `Writes BRIEF.md, and .github/fsd.yml with the project's test command. Files that
+		Long: `Write BRIEF.md, and .github/fsd.yml with the project's test command. Files that
 exist stay as they are. In a new folder it offers to make a git repository, and
 to commit those two files.`,
 		Example:           `  fsd init "A command that converts CSV to JSON, in Go"`,

@@ -1,4 +1,4 @@
-// Fsd turns a repository's PLAN.md into reviewed, tested pull requests.
+// Fsd turns a repository's PLAN.md into reviewed, tested changes.
 //
 // Each command has a file of its own, which only wires other packages together
 // and adds itself with [register].

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,6 +69,17 @@ func (a *app) assemble(cmd *cobra.Command) {
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if err := check(cmd, args); err != nil {
 			return usageError{err}
+		}
+		return nil
+	}
+}
+
+// takes checks the number of arguments, and says what they are if it is wrong.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			_, arguments, _ := strings.Cut(cmd.Use, " ")
+			return fmt.Errorf("%s takes %s", cmd.Name(), arguments)
 		}
 		return nil
 	}

@@ -23,7 +23,7 @@ func tasksCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tasks [FILE]",
 		Short: "Show how fsd reads the plan",
-		Args:  cobra.MaximumNArgs(1),
+		Args:  takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root, file, err := a.namedPlan(args)
 			if err != nil {
