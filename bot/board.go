@@ -114,7 +114,7 @@ func (l *look) loadPlan(ctx context.Context, commit, name string) planFile {
 	if errors.Is(f.err, fs.ErrNotExist) {
 		f.plan, f.err = &plan.Plan{Notes: []string{"The file does not exist."}}, nil
 	}
-	f.revision = digest(name, blanks)
+	f.revision = loop.Digest(name, blanks)
 	return f
 }
 

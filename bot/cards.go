@@ -17,7 +17,7 @@ import (
 // cardKey names an item's card, which for a task that has started is also the name of its log.
 func (l *look) cardKey(it *item) string {
 	if it.issue == nil {
-		return "box-" + digest(it.board.path, it.ID)
+		return "box-" + loop.Digest(it.board.path, it.ID)
 	}
 	if t := l.tasks[it.issue.Number]; t != nil {
 		return t.key()
@@ -95,7 +95,7 @@ func (l *look) writeProject(ctx context.Context) error {
 	if l.mistake != nil {
 		project.Problem = l.mistake.Error()
 	}
-	if now := digest(project); now != l.project {
+	if now := loop.Digest(project); now != l.project {
 		if err := l.db.PutProject(ctx, project); err != nil {
 			return err
 		}

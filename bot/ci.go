@@ -158,7 +158,7 @@ func (c checks) waiting() string {
 // postChecks posts fsd's verdicts on the task's head, unless they are there.
 func (l *look) postChecks(ctx context.Context, t *task, verdicts ...github.NewCheck) error {
 	for _, v := range verdicts {
-		v.SHA, v.ExternalID = t.state.Head, digest(v.Name, v.Passed, v.Neutral)
+		v.SHA, v.ExternalID = t.state.Head, loop.Digest(v.Name, v.Passed, v.Neutral)
 		if slices.ContainsFunc(t.checks.all, func(c github.Check) bool { return c.AppID == l.self.ID && c.ExternalID == v.ExternalID }) {
 			continue
 		}

@@ -17,7 +17,9 @@
 //
 // Around the tasks it keeps each plan and its issues in step (board.go,
 // sync.go, tick.go, rolling.go), starts what is ready when a cycle is due
-// (cycle.go, admit.go), and sums up (overview.go, cards.go).
+// (cycle.go, graph.go, admit.go), and sums up (overview.go, cards.go). It also
+// holds interviews and writes plans (talk.go, proposal.go), hears the console
+// (console.go), and reports a mistake in the settings (mistake.go).
 //
 // # Nothing twice
 //
@@ -26,6 +28,6 @@
 // next does what is left. A comment that a lagging read has doubled is deleted
 // (repeat.go).
 //
-// What is kept in memory is only a cache, and what is
-// kept in the store about a task is also in the mark of its status comment.
+// What is kept in memory (repository.go) is only a cache, and what is kept in
+// the store about a task is also in the mark of its status comment.
 package bot

@@ -26,7 +26,7 @@ func (l *look) readFeedback(ctx context.Context, t *task) error {
 			if _, answered := answers[r.key]; answered || r.Author.Login == l.self.Login || strings.TrimSpace(r.Body) == "" {
 				continue
 			}
-			if len(included) > 1 && included[r.key+" "+digest(r.Body)] {
+			if len(included) > 1 && included[r.key+" "+loop.Digest(r.Body)] {
 				t.pending = append(t.pending, r)
 				continue
 			}

@@ -201,7 +201,7 @@ func (l *look) merge(ctx context.Context, t *task, tree string) (keeps bool, err
 		at.reason = "GitHub has yet to show its newest commit"
 		return false, l.pokeAt(ctx, time.Now().Add(lag))
 	}
-	of := digest(t.state.Head, l.p.Trunk, at.by, l.others(t.pr), pull.MergeableState, t.checks.all, rules, l.info.MergeMethods)
+	of := loop.Digest(t.state.Head, l.p.Trunk, at.by, l.others(t.pr), pull.MergeableState, t.checks.all, rules, l.info.MergeMethods)
 	switch {
 	case t.Refusal.Of == of && time.Now().Before(t.Refusal.Until):
 		at.reason, at.person = t.Refusal.Reason, !t.Refusal.Queued
@@ -320,7 +320,7 @@ func (l *look) stillSo(ctx context.Context, t *task) (bool, error) {
 		l.index(is)
 	}
 	same := trunk == l.p.Trunk && t.issue.Open && slices.Equal(labels, t.issue.Labels) && len(l.where(pausesAll)) == 0 &&
-		digest(l.theirs(checks)) == digest(l.theirs(t.checks.all))
+		loop.Digest(l.theirs(checks)) == loop.Digest(l.theirs(t.checks.all))
 	for i, th := range threads {
 		same = same && l.others(again[i]) == l.others(th)
 		*th = *again[i]

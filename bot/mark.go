@@ -1,8 +1,6 @@
 package bot
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"strings"
 
@@ -74,10 +72,4 @@ func encode(v any) string {
 		panic(err)
 	}
 	return string(data)
-}
-
-// digest is a short name for the given values.
-func digest(values ...any) string {
-	sum := sha256.Sum256([]byte(encode(values)))
-	return hex.EncodeToString(sum[:12])
 }

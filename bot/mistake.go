@@ -6,6 +6,7 @@ import (
 
 	"fsd/bot/github"
 	"fsd/config"
+	"fsd/loop"
 )
 
 // reportMistake keeps one issue open for as long as the repository's settings have a mistake in them.
@@ -27,7 +28,7 @@ func (l *look) reportMistake(ctx context.Context) error {
 	if l.mistake.Line > 0 {
 		where += fmt.Sprintf(", line %d", l.mistake.Line)
 	}
-	m := mark{Problem: digest(l.mistake.Error())}
+	m := mark{Problem: loop.Digest(l.mistake.Error())}
 	body := m.end(paragraphs(where+": "+inline(l.runner.Scrub(l.mistake.Msg), 1000),
 		"I start and merge nothing in this repository until that is put right, and then I close this issue."))
 	for _, is := range reports {

@@ -148,7 +148,7 @@ func (t *task) retryRefusal() string {
 	case t.pull().Merged && !t.Merged:
 		return "It has been merged, so there is nothing to retry."
 	case t.unvouched != "":
-		return sentence(t.unvouched) + " Check the issue's text, then take the label off and add it again."
+		return loop.Sentence(t.unvouched) + " Check the issue's text, then take the label off and add it again."
 	case t.Merged && t.item == nil, title == "":
 		return "Add the `fsd` label to the issue, afresh if it is there, and I start again."
 	case t.ByLabel && !t.issue.HasLabel(labelGo):
@@ -245,7 +245,7 @@ func (l *look) include(ctx context.Context, t *task, r remark, m *mark) (string,
 				return "That comment has been edited, perhaps after you read it. Read it again and ask again, or say it in your own words.", err
 			}
 		}
-		m.Includes = target.key + " " + digest(target.Body)
+		m.Includes = target.key + " " + loop.Digest(target.Body)
 		return "I will pass [that comment](" + target.URL + "), as it reads now, to the developer.", nil
 	}
 	return "That comment is not on this issue or its pull request.", nil

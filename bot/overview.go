@@ -70,7 +70,7 @@ func (l *look) writeOverview(ctx context.Context, b *board) (err error) {
 	if err != nil {
 		return err
 	}
-	m, title := mark{Overview: b.path, Shows: digest(text)}, "Overview of "+b.path
+	m, title := mark{Overview: b.path, Shows: loop.Digest(text)}, "Overview of "+b.path
 	switch is := b.overview; {
 	case is == nil:
 		b.overview, err = l.indexed(l.api.CreateIssue(ctx, title, m.end(text), labelOverview))
@@ -118,7 +118,7 @@ func (l *look) overviewText(ctx context.Context, b *board) (string, error) {
 		notes = append(notes, inline(note, 500))
 	}
 	if err := b.graph.Err(); err != nil {
-		notes = append(notes, sentence(inline(err.Error(), 500)))
+		notes = append(notes, loop.Sentence(inline(err.Error(), 500)))
 	}
 	when := "There is no schedule."
 	if s := l.p.Settings; s.Schedule != "off" {
@@ -157,7 +157,7 @@ func (l *look) waitingList(b *board) string {
 	var lines []string
 	for i, t := range waiting[:min(len(waiting), 30)] {
 		p := l.position(t)
-		what := sentence(p.reason)
+		what := loop.Sentence(p.reason)
 		if p.stage == loop.StageReady {
 			what = "Ready for `/approve`."
 			if len(t.below) > 0 {
@@ -174,10 +174,10 @@ func (l *look) summary() string {
 	var running []string
 	for _, t := range l.ordered {
 		if p := l.position(t); p.needs == "" && p.stage != "" && p.stage != loop.StageDone && p.stage != loop.StageStopped {
-			running = append(running, fmt.Sprintf("#%d: %s", t.issue.Number, sentence(cmp.Or(p.reason, p.stage))))
+			running = append(running, fmt.Sprintf("#%d: %s", t.issue.Number, loop.Sentence(cmp.Or(p.reason, p.stage))))
 		}
 	}
-	next := sentence(l.problem)
+	next := loop.Sentence(l.problem)
 	if l.paused {
 		next = "The repository is paused."
 	} else if !l.cycle.Next.IsZero() && next == "" {
@@ -238,7 +238,7 @@ func (l *look) accept(ctx context.Context, b *board) error {
 	for _, c := range b.plan.Criteria {
 		criteria = append(criteria, c.Title)
 	}
-	name := "accept " + digest(b.path, criteria, len(b.items))
+	name := "accept " + loop.Digest(b.path, criteria, len(b.items))
 	th, err := l.boardThread(ctx, b)
 	if th == nil || th.said(name) != nil {
 		return err

@@ -40,7 +40,7 @@ func (l *look) present(ctx context.Context, t *task) error {
 }
 
 func questionName(t *task) string {
-	return fmt.Sprintf("%s %s %s", t.state.Action, t.state.QuestionID, digest(t.key(), t.state.Question))
+	return fmt.Sprintf("%s %s %s", t.state.Action, t.state.QuestionID, loop.Digest(t.key(), t.state.Question))
 }
 
 func question(s loop.State) string {
@@ -105,7 +105,7 @@ func (l *look) publish(ctx context.Context, t *task) error {
 	if ok, err := l.pushHead(ctx, t); !ok {
 		return cmp.Or(err, l.reply(ctx, t, "", mark{}))
 	}
-	shows := digest(s.Head, s.Action, t.target)
+	shows := loop.Digest(s.Head, s.Action, t.target)
 	if t.Shown != shows || t.pr == nil {
 		e, err := l.runner.Evidence(ctx, l.projectOf(t), t.work, s)
 		if err != nil {
@@ -215,13 +215,13 @@ func (l *look) pullMark(t *task) mark { return l.markOf(t.pull().Author, t.pull(
 
 // showPull opens the task's pull request, which presents a ready head, or brings its text up to date.
 func (l *look) showPull(ctx context.Context, t *task, title, text string, m mark) error {
-	m.Wrote = digest(strings.TrimSpace(text))
+	m.Wrote = loop.Digest(strings.TrimSpace(text))
 	if t.pr != nil {
 		old := l.pullMark(t)
 		if old.Shows == m.Shows {
 			return nil
 		}
-		if now, _ := cutMark(t.pull().Body); digest(now) != old.Wrote {
+		if now, _ := cutMark(t.pull().Body); loop.Digest(now) != old.Wrote {
 			text, m.Wrote = now, old.Wrote // a person's edit stays
 		}
 		m.Presents = old.Presents

@@ -192,7 +192,7 @@ func flipsDigest(flips []flip) string {
 	for _, f := range flips {
 		parts = append(parts, f.issue.Number, f.tick, f.board.revision)
 	}
-	return digest(parts...)
+	return loop.Digest(parts...)
 }
 
 // clearRolling deletes the branch of a rolling pull request that is over, and returns the proposals that it did not carry.
@@ -239,7 +239,7 @@ func (l *look) showRolling(ctx context.Context, t *task, flips []flip, proposals
 	}
 	m, pushed := mark{Rolling: true, Shows: flipsDigest(flips)}, true
 	for i, p := range proposals {
-		lines, m.Shows = append(lines, p.Why), digest(m.Shows, p.ID)
+		lines, m.Shows = append(lines, p.Why), loop.Digest(m.Shows, p.ID)
 		pushed, proposals[i].Pushed = pushed && p.Pushed, true
 	}
 	text := paragraphs(bullets(lines, 50),

@@ -106,7 +106,7 @@ func (l *look) statusText(t *task, p position, figures bool) string {
 	if figures && t.Ledger.Seconds+int(t.Ledger.Spent.Tokens) > 0 || figures && t.Pull != 0 && t.talk != t.pr {
 		small = append(small, spending(t.Ledger))
 	}
-	headline := "**" + sentence(p.stage) + "** " + sentence(p.reason)
+	headline := "**" + loop.Sentence(p.stage) + "** " + loop.Sentence(p.reason)
 	return paragraphs(headline, bullets(notes, 10), p.next, strings.Join(small, " · "))
 }
 
@@ -125,7 +125,7 @@ func (l *look) report(ctx context.Context, t *task) error {
 	if t.state.Busy {
 		steady.Ledger.Spent, steady.Ledger.Used, steady.Ledger.Seconds = store.Spend{}, store.Spend{}, 0
 	}
-	m := mark{Status: &t.record, Shows: digest(steady, l.statusText(t, p, !t.state.Busy))}
+	m := mark{Status: &t.record, Shows: loop.Digest(steady, l.statusText(t, p, !t.state.Busy))}
 	text, status := l.statusText(t, p, true), t.status()
 	switch {
 	case status == nil:

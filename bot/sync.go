@@ -82,7 +82,7 @@ func (it *item) change() (c change, due bool) {
 }
 
 func (it *item) filing(box string) filing {
-	return filing{Plan: it.board.path, ID: it.ID, Title: loop.Clip(it.Title, 500), Text: digest(it.Markdown, it.Body, it.Section, it.File), Box: box}
+	return filing{Plan: it.board.path, ID: it.ID, Title: loop.Clip(it.Title, 500), Text: loop.Digest(it.Markdown, it.Body, it.Section, it.File), Box: box}
 }
 
 // sync brings the issues in step with the plans.
@@ -129,7 +129,7 @@ func (l *look) apply(ctx context.Context, c change) (err error) {
 	it := c.item
 	if c.issue == nil {
 		text := l.taskText(it)
-		m := mark{Task: new(it.filing(boxOpen)), Wrote: digest(text)}
+		m := mark{Task: new(it.filing(boxOpen)), Wrote: loop.Digest(text)}
 		if it.issue, err = l.indexed(l.api.CreateIssue(ctx, it.Name(), m.end(text), labelTask)); err == nil {
 			l.items[it.issue.Number] = it
 		}
@@ -142,9 +142,9 @@ func (l *look) apply(ctx context.Context, c change) (err error) {
 		if now = it.filing(c.box); now.Title != m.Task.Title {
 			edit.Title = it.Name()
 		}
-		if digest(text) == m.Wrote { // a person's edit stays
+		if loop.Digest(text) == m.Wrote { // a person's edit stays
 			text = l.taskText(it)
-			m.Wrote = digest(text)
+			m.Wrote = loop.Digest(text)
 		}
 	}
 	m.Task = &now
@@ -185,7 +185,7 @@ func (l *look) askToSync(ctx context.Context, changes []change) (bool, error) {
 		revisions = append(revisions, b.revision)
 	}
 	filed := len(slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.issue != nil }))
-	name := "sync " + digest(revisions)
+	name := "sync " + loop.Digest(revisions)
 	th, err := l.overviewThread(ctx)
 	if th == nil {
 		return false, err

@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"fsd/loop"
 )
@@ -40,18 +38,6 @@ func inert(text string) string {
 // inline is [inert] for text that must stay on one line, or in one cell of a table.
 func inline(text string, n int) string {
 	return strings.NewReplacer("|", `\|`, "\n", " ").Replace(inert(loop.Line(text, n)))
-}
-
-// sentence returns a reason as a sentence of its own.
-func sentence(reason string) string {
-	first, size := utf8.DecodeRuneInString(reason)
-	if size == 0 {
-		return ""
-	}
-	if !strings.HasPrefix(reason, "fsd") {
-		reason = string(unicode.ToUpper(first)) + reason[size:]
-	}
-	return strings.TrimSuffix(reason, ".") + "."
 }
 
 // folded returns text under a summary that opens it.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"fsd/bot/github"
+	"fsd/loop"
 )
 
 const (
@@ -228,7 +229,7 @@ func (l *look) others(t *thread) string {
 			parts = append(parts, r.key, r.Body, r.verdict, r.Updated)
 		}
 	}
-	return digest(parts...)
+	return loop.Digest(parts...)
 }
 
 func (t *thread) add(r remark) {

@@ -80,7 +80,7 @@ func (t *task) hasOwnText() bool { return t.issue.mark.Task != nil || t.issue.ma
 // vouchedText returns the issue's text if no outsider has edited it since the label, and otherwise the text that was kept.
 func (l *look) vouchedText(ctx context.Context, t *task, label github.Event) (vouched, error) {
 	is, kept := t.issue, t.Vouched
-	now := digest(label.ID, is.Title, is.Body)
+	now := loop.Digest(label.ID, is.Title, is.Body)
 	if kept.Checked == now {
 		return kept, nil
 	}
@@ -92,7 +92,7 @@ func (l *look) vouchedText(ctx context.Context, t *task, label github.Event) (vo
 		kept.Checked = now
 		return kept, nil
 	}
-	return vouched{label.ID, text.Title, text.Body, digest(label.ID, text.Title, text.Body)}, nil
+	return vouched{label.ID, text.Title, text.Body, loop.Digest(label.ID, text.Title, text.Body)}, nil
 }
 
 // textSince returns an issue's text, and whether only writers have edited it at or after a time. A tie is an edit after.
@@ -119,7 +119,7 @@ func (l *look) textSince(ctx context.Context, is *issue, at time.Time) (text git
 
 // overtaken reports whether the work goes by older text than the issue now has.
 func (v vouched) overtaken() bool {
-	return v.Label != 0 && v.Checked != digest(v.Label, v.Title, v.Body)
+	return v.Label != 0 && v.Checked != loop.Digest(v.Label, v.Title, v.Body)
 }
 
 // text returns the title and body that agents are given, or nothing if nobody has vouched for any.

@@ -3,8 +3,10 @@ package loop
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -124,6 +126,26 @@ type EnginePause struct {
 // PausePrefix begins the key of the store's note, under no project, that holds an [EnginePause].
 const PausePrefix = "engine/"
 
+// honours reports whether a pause is still in force. A restart lifts it, since the owner may have mended its cause.
+func (r *Runner) honours(p EnginePause) bool {
+	return time.Now().Before(p.Until) && !p.Since.Before(r.started)
+}
+
+// Pauses returns the pauses that are in force, by the engine's name.
+func (r *Runner) Pauses(ctx context.Context) (pauses []EnginePause, err error) {
+	notes, err := r.db.List(ctx, "", PausePrefix)
+	for _, key := range slices.Sorted(maps.Keys(notes)) {
+		var pause EnginePause
+		if err := json.Unmarshal(notes[key], &pause); err != nil {
+			return nil, err
+		}
+		if r.honours(pause) {
+			pauses = append(pauses, pause)
+		}
+	}
+	return pauses, err
+}
+
 // cast picks who plays a role, passing over engines that are paused.
 func (j *job) cast(ctx context.Context, role config.Role) (agent.Player, error) {
 	team := j.r.Team()
@@ -138,7 +160,7 @@ func (j *job) cast(ctx context.Context, role config.Role) (agent.Player, error) 
 		if _, err := j.r.db.Get(ctx, "", PausePrefix+player.Engine, &pause); err != nil {
 			return player, err
 		}
-		if !time.Now().Before(pause.Until) || pause.Since.Before(j.r.started) {
+		if !j.r.honours(pause) {
 			return player, nil
 		}
 		first = cmp.Or(first, &pause.Failure)

@@ -32,7 +32,7 @@ func (r *Runner) scratchDir() (string, error) {
 		dir := filepath.Join(root, strings.ToLower(rand.Text()[:8]))
 		lock := flock.New(dir + ".lock")
 		if err := errors.Join(os.MkdirAll(root, 0o700), lock.Lock(), os.Mkdir(dir, 0o700)); err != nil {
-			return "", fmt.Errorf("make a folder for clones: %w", err)
+			return "", fmt.Errorf("cannot make a folder for clones: %w", err)
 		}
 		c.dir, c.lock = dir, lock
 		r.sweep(root)

@@ -21,7 +21,7 @@ func (j *job) commit(ctx context.Context, w *workspace, start string, conflicts 
 	mirror, work := j.p.Mirror, j.In.Work
 	tree, err := j.collect(ctx, w, start)
 	if err != nil {
-		return Result{}, fmt.Errorf("take the work out of the sandbox: %w", err)
+		return Result{}, fmt.Errorf("cannot take the work out of the sandbox: %w", err)
 	}
 	out, parents, before := Result{Footing: j.In.Footing}, []string{cmp.Or(j.In.Head, j.In.Footing)}, ""
 	planFrom := parents[0]

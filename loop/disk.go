@@ -22,7 +22,7 @@ func (j *job) doOnDisk(ctx context.Context) (Result, error) {
 	if err := j.r.checkRoom(); err != nil {
 		return Result{}, err
 	}
-	lock := projectLock(j.r.dir, digest(j.Project))
+	lock := projectLock(j.r.dir, Digest(j.Project))
 	if _, err := lock.TryRLockContext(ctx, 20*time.Millisecond); err != nil {
 		return Result{}, err
 	}

@@ -18,7 +18,9 @@
 // (develop.go), the gate runs (gate.go defines it, trial.go runs it), or an
 // agent that can change nothing is consulted (consult.go), for a review, the
 // order of a plan's tasks or its acceptance. Every agent starts in call.go,
-// the one place that checks the budget.
+// the one place that checks the budget (budget.go), with a prompt from its
+// role's template (prompt.go). What a developer leaves is scanned (secrets.go)
+// and committed by fsd (commit.go).
 //
 // # Landing
 //

@@ -84,7 +84,7 @@ func (l leftover) remove() error {
 
 // WhenIdle calls do unless a step of the project is running on this machine, and lets none start meanwhile.
 func (r *Runner) WhenIdle(project string, do func() error) error {
-	return whenIdle(r.dir, digest(project), do)
+	return whenIdle(r.dir, Digest(project), do)
 }
 
 func whenIdle(dir, name string, do func() error) error {

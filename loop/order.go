@@ -56,7 +56,7 @@ func (r *Runner) Order(ctx context.Context, p Project, path string, open []plan.
 			return nil, err
 		}
 		q := Consult{Role: config.Planner, Title: "Order the tasks", Prompt: prompt, Schema: orderedSchema}
-		reply, err := r.Consult(ctx, p, "order "+digest(path, ids), q)
+		reply, err := r.Consult(ctx, p, "order "+Digest(path, ids), q)
 		if failure := new(Failure); errors.As(err, &failure) && failure.Cause == "" {
 			reply = &Reply{}
 		} else if reply == nil {

@@ -37,7 +37,7 @@ func (j *job) permit(ctx context.Context, asked agent.Request) bool {
 	}
 	// "Allow for this task" goes by the title, which holds only the start of a long command.
 	if asked.Kind == "command" && !strings.HasSuffix(asked.Title, asked.Detail) {
-		request.Title += " (" + digest(asked.Detail) + ")"
+		request.Title += " (" + Digest(asked.Detail) + ")"
 	}
 	if allowed, err := db.Allowed(ctx, request.Project, request.Task, request.Kind, request.Title); allowed && err == nil {
 		return true

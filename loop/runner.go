@@ -163,12 +163,12 @@ func (r *Runner) unbundle(ctx context.Context, mirror *repo.Mirror, steps []Step
 }
 
 func (r *Runner) homeOf(project, task string) string {
-	return filepath.Join(r.dir, "homes", digest(project), digest(task))
+	return filepath.Join(r.dir, "homes", Digest(project), Digest(task))
 }
 
 // CacheOf returns the folder of a project's dependency cache.
 func (r *Runner) CacheOf(project string) string {
-	return filepath.Join(r.dir, "caches", digest(project))
+	return filepath.Join(r.dir, "caches", Digest(project))
 }
 
 // Tools starts or calls one of the machine's MCP servers, as an agent would, and lists its tools.

@@ -40,7 +40,7 @@ func (r *Runner) foundGate(ctx context.Context, p Project) (commands []string, k
 		return nil, false, err
 	}
 	q := Consult{Role: config.Tester, Title: "Find the test command", Prompt: prompt, Schema: testedSchema}
-	reply, err := r.Consult(ctx, p, "gate "+digest(signs), q)
+	reply, err := r.Consult(ctx, p, "gate "+Digest(signs), q)
 	if failure := new(Failure); errors.As(err, &failure) {
 		return nil, failure.Cause == "", nil
 	}

@@ -104,6 +104,27 @@ func Message(text string) string {
 	return strings.TrimSpace(Line(subject, 200) + "\n\n" + Clip(strings.TrimSpace(body), 4000))
 }
 
+// Capital returns text with its first letter in upper case.
+func Capital(text string) string {
+	r, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(r)) + text[size:]
+}
+
+// Sentence makes a sentence of one of fsd's reasons or errors. A first word
+// that may be a name or a path keeps its case.
+func Sentence(text string) string {
+	if word, _, _ := strings.Cut(text, " "); !strings.HasPrefix(word, "fsd") && !strings.ContainsAny(word, "./_:") {
+		text = Capital(text)
+	}
+	if text == "" || strings.ContainsAny(text[len(text)-1:], ".?!") {
+		return text
+	}
+	return text + "."
+}
+
 // Count returns "1 thing" or "2 things".
 func Count(n int, thing string) string {
 	if n == 1 {
@@ -126,8 +147,8 @@ func Tokens(n int64) string {
 	return fmt.Sprint(n)
 }
 
-// digest is a short name for the given values.
-func digest(values ...any) string {
+// Digest is a short name for the given values, which must have a JSON form.
+func Digest(values ...any) string {
 	sum := sha256.Sum256(encode(values))
 	return hex.EncodeToString(sum[:12])
 }

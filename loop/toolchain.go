@@ -149,7 +149,7 @@ func setupFor(ctx context.Context, p Project, commit string) setup {
 		for _, path := range manifests {
 			parts = append(parts, read(path))
 		}
-		s.key = digest(parts...)
+		s.key = Digest(parts...)
 	}
 	return s
 }

@@ -133,7 +133,7 @@ func (t *Trial) name(ctx context.Context, p Project) error {
 		}
 		parts = append(parts, pass)
 	}
-	t.Key = "test " + digest(parts...)
+	t.Key = "test " + Digest(parts...)
 	return nil
 }
 

@@ -45,7 +45,7 @@ func (j *job) checkout(ctx context.Context, commit string) (*workspace, error) {
 	}
 	if err != nil {
 		j.discard(w)
-		return nil, fmt.Errorf("make a clone: %w", err)
+		return nil, fmt.Errorf("cannot make a clone: %w", err)
 	}
 	return w, nil
 }
@@ -59,7 +59,7 @@ func (j *job) discard(w *workspace) {
 // enter starts a sandbox, and leave ends it and everything in it.
 func (j *job) enter(ctx context.Context, spec sandbox.Spec) (box *sandbox.Box, leave func(), err error) {
 	if box, err = j.r.sandbox.Start(ctx, spec); err != nil {
-		return nil, nil, fmt.Errorf("start the sandbox: %w", err)
+		return nil, nil, err
 	}
 	return box, func() {
 		j.refused = slices.Compact(slices.Sorted(slices.Values(append(j.refused, box.Refused()...))))

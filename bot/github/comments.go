@@ -24,8 +24,6 @@ type Comment struct {
 const (
 	Eyes     = "eyes"
 	ThumbsUp = "+1"
-	Rocket   = "rocket"
-	Confused = "confused"
 )
 
 type commentJSON struct {

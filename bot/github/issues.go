@@ -152,19 +152,9 @@ func (r *Repo) CreateIssue(ctx context.Context, title, body string, labels ...st
 	return w.plain(), meaning(err, ErrIssuesDisabled, http.StatusGone)
 }
 
-// EditIssue sets the title and body of issue n. An empty one is left as it is.
-func (r *Repo) EditIssue(ctx context.Context, n int, title, body string) (Issue, error) {
-	return r.patchIssue(ctx, "edit", n, given(fields{"title": ClipTitle(title), "body": ClipBody(body)}))
-}
-
 // Close closes issue n as [Completed] or [NotPlanned].
 func (r *Repo) Close(ctx context.Context, n int, reason string) (Issue, error) {
 	return r.patchIssue(ctx, "close", n, given(fields{"state": "closed", "state_reason": reason}))
-}
-
-// Reopen reopens issue n.
-func (r *Repo) Reopen(ctx context.Context, n int) (Issue, error) {
-	return r.patchIssue(ctx, "reopen", n, fields{"state": "open"})
 }
 
 // An IssueEdit changes an issue. An empty field is left as it is.

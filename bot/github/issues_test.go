@@ -22,7 +22,7 @@ func TestAnIssuesLife(t *testing.T) {
 	w.hub.ResetCounts()
 	is = must(w.repo.UpdateIssue(w.ctx, 1, github.IssueEdit{Title: "Greet", Body: "Hello.", State: "closed", Reason: github.NotPlanned}))
 	w.equal([]any{is.Title, is.Body, is.Open, is.StateReason, w.hub.Counts().Writes}, []any{"Greet", "Hello.", false, github.NotPlanned, 1})
-	must(w.repo.Reopen(w.ctx, 1))
+	must(w.repo.UpdateIssue(w.ctx, 1, github.IssueEdit{State: "open"}))
 	w.alice.Close(1)
 	w.equal(must(w.repo.Issue(w.ctx, 1)).ClosedBy.Login, "alice")
 
@@ -40,7 +40,7 @@ func TestEditsShowWhoWroteWhat(t *testing.T) {
 	w := newWorld(t)
 	n := w.oscar.OpenIssue("Help", "First.")
 	w.equal(must(w.repo.BodyEdits(w.ctx, n)), github.Edits{Title: "Help", Body: "First."})
-	must(w.repo.EditIssue(w.ctx, n, "", "Second."))
+	must(w.repo.UpdateIssue(w.ctx, n, github.IssueEdit{Body: "Second."}))
 	edits := must(w.repo.BodyEdits(w.ctx, n)).Edits
 	w.equal([]string{edits[0].Editor.Login, edits[1].Editor.Login}, []string{"fsd[bot]", "oscar"})
 	w.refused(errOf(w.repo.BodyEdits(w.ctx, 9)), github.ErrNotFound, "")

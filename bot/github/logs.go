@@ -64,7 +64,7 @@ func (r *Repo) jobLog(ctx context.Context, job int64) (string, error) {
 		err = failed.Err // without the URL, which is signed
 	}
 	if err != nil {
-		return "", fmt.Errorf("fetch the job's log: %w", err)
+		return "", fmt.Errorf("cannot fetch the job's log: %w", err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
@@ -72,7 +72,7 @@ func (r *Repo) jobLog(ctx context.Context, job int64) (string, error) {
 	}
 	var end tail
 	if _, err := io.Copy(&end, resp.Body); err != nil {
-		return "", fmt.Errorf("fetch the job's log: %w", err)
+		return "", fmt.Errorf("cannot fetch the job's log: %w", err)
 	}
 	return excerpt(string(end)), nil
 }

@@ -90,7 +90,7 @@ func TestRedirects(t *testing.T) {
 	scripted(t, Options{}, func(s *script) {
 		edit := func(to string) error {
 			s.on("PATCH ~/issues/1", say(301, "", "Location", to))
-			return failure(s.repo.EditIssue(s.Context(), 1, "new", ""))
+			return failure(s.repo.UpdateIssue(s.Context(), 1, IssueEdit{Title: "new"}))
 		}
 		s.on("PATCH /repositories/42/issues/1", issueOne)
 		equal(s, "renamed", edit("https://api.github.test/repositories/42/issues/1"), nil)

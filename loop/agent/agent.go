@@ -4,8 +4,9 @@
 // amends a sandbox's spec ([Player.Prepare]) and then makes calls in that
 // sandbox ([Player.Run]).
 //
-// An engine only translates: it drives one program for one turn, and reports to
-// a turn what the agent says, uses and wants to do. All that must mean the same
+// An engine (claude.go, codex.go, gemini.go, acp.go, api.go, command.go) only
+// translates: it drives one program for one turn, and reports to a turn what
+// the agent says, uses and wants to do. All that must mean the same
 // on every engine is written once around them: retries and the nudge (run.go),
 // budgets and the watchdog (turn.go), safety modes (mode.go), checked answers
 // (answer.go), and who holds keys (vendor.go) and logins (account.go).

@@ -93,7 +93,7 @@ func (r *run) card(t *task) store.Card {
 		c = t.state.Card(r.now.Project, loop.Task{Key: t.key})
 		switch c.Reason = t.why(); {
 		case t.offered:
-			c.Needs = store.NeedsApproval
+			c.Needs, c.Offer = store.NeedsApproval, t.record.Offer.ID
 		case t.blocked && t.dropped != r.now.base+t.state.Head:
 			c.Needs = store.NeedsHelp
 		case t.state.Action == loop.Ready:

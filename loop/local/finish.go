@@ -89,7 +89,7 @@ func (r *run) accept(ctx context.Context) (bool, error) {
 	if len(criteria) == 0 {
 		return true, nil
 	}
-	key := "accept " + digest(r.now.base+strings.Join(criteria, "\n"))
+	key := "accept " + loop.Digest(r.now.base+strings.Join(criteria, "\n"))
 	if err := r.renewOnce(ctx, key); err != nil {
 		return false, err
 	}

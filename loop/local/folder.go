@@ -3,8 +3,6 @@ package local
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,7 +47,7 @@ func Locate(m config.Machine, root string, dirs []string) Place {
 	if len(dirs) == 0 {
 		dirs = []string{"docs", "."}
 	}
-	p := Place{ID: "local-" + digest(root+"\x00"+dirs[0]), Name: filepath.Base(root), Root: root, Dirs: dirs}
+	p := Place{ID: "local-" + loop.Digest(root, dirs[0])[:12], Name: filepath.Base(root), Root: root, Dirs: dirs}
 	if dirs[0] != "docs" {
 		p.Name = path.Join(p.Name, dirs[0])
 	}
@@ -106,7 +104,7 @@ func Open(ctx context.Context, o Options) (*Folder, error) {
 	f := &Folder{place: Locate(o.Machine, o.Root, o.Dirs), log: cmp.Or(o.Log, slog.New(slog.DiscardHandler))}
 	f.tree, f.outlines = workTree{root: f.place.Root}, map[string]*outline{}
 	if err := os.MkdirAll(f.place.state(""), 0o700); err != nil {
-		return nil, fmt.Errorf("make a folder for fsd's state: %w", err)
+		return nil, fmt.Errorf("cannot make a folder for fsd's state: %w", err)
 	}
 	var box *sandbox.Sandbox
 	var opening errgroup.Group
@@ -175,10 +173,4 @@ func (f *Folder) Close() (err error) {
 		err = errors.Join(err, f.mirror.Close())
 	}
 	return err
-}
-
-// digest is a short name for a text.
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:6])
 }

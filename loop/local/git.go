@@ -77,7 +77,7 @@ func (w workTree) tip(ctx context.Context) (tip, error) {
 			return tip{Ref: strings.TrimSpace(ref)}, ctx.Err()
 		}
 	}
-	return tip{}, fmt.Errorf("read HEAD: %w", cmp.Or(ctx.Err(), err))
+	return tip{}, fmt.Errorf("cannot read HEAD: %w", cmp.Or(ctx.Err(), err))
 }
 
 // author returns who the user commits as, or else fsd itself.

@@ -27,7 +27,7 @@ func (r *run) planGoals(ctx context.Context) (bool, error) {
 			return false, err
 		}
 		if r.goalKey == "" {
-			r.goalKey = "goal " + digest(r.Goal+r.now.base)
+			r.goalKey = "goal " + loop.Digest(r.Goal+r.now.base)
 		}
 		_, err := r.planGoal(ctx, r.goalKey, r.Goal)
 		return false, err
@@ -37,7 +37,7 @@ func (r *run) planGoals(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	for _, m := range goals {
-		planned, err := r.planGoal(ctx, fmt.Sprint("goal ", m.ID, " ", digest(m.Text)), m.Text)
+		planned, err := r.planGoal(ctx, fmt.Sprint("goal ", m.ID, " ", loop.Digest(m.Text)), m.Text)
 		if planned {
 			err = errors.Join(err, r.db.DeleteMessage(ctx, m.ID))
 		}

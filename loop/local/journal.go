@@ -34,7 +34,7 @@ func (p Place) newJournal(tell func(string)) *journal {
 	return &journal{tree: workTree{root: p.Root}, file: path.Join(logsDir, name), tell: tell}
 }
 
-func (p Place) logSuffix() string { return "-" + digest(p.Dirs[0])[:6] + ".log" }
+func (p Place) logSuffix() string { return "-" + loop.Digest(p.Dirs[0])[:6] + ".log" }
 
 // Logs returns the paths of the project's logs, one for each run, oldest first.
 func (p Place) Logs() []string {

@@ -199,7 +199,7 @@ func (r *run) takeTurn(ctx context.Context) (bool, error) {
 	}
 	if r.lock.unfinished() {
 		if err := r.lock.recover(context.WithoutCancel(ctx), r.tree); err != nil {
-			return false, fmt.Errorf("finish a landing that was cut short: %w", err)
+			return false, fmt.Errorf("cannot finish a landing that was cut short: %w", err)
 		}
 		if r.plan != nil {
 			return false, nil // this look's facts are stale

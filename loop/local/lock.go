@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"fsd/loop"
 )
 
 // ErrRunning is why a second run of one plan is refused.
@@ -37,7 +39,7 @@ func (r *run) claim(ctx context.Context) (unlock func(), err error) {
 	if err := os.MkdirAll(r.lock.path(""), 0o755); err != nil {
 		return nil, err
 	}
-	project, plan := flock.New(r.place.state(runLock)), flock.New(r.lock.path(digest(r.file)+".lock"))
+	project, plan := flock.New(r.place.state(runLock)), flock.New(r.lock.path(loop.Digest(r.file)+".lock"))
 	unlock = func() { project.Close(); plan.Close() }
 	brief, cancel := context.WithTimeout(ctx, 300*time.Millisecond) // Running holds one for an instant
 	defer cancel()
@@ -77,7 +79,7 @@ func (l *landingLock) try() (bool, error) {
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			return false, nil
 		}
-		return false, fmt.Errorf("lock %s: %w", file.Name(), err)
+		return false, fmt.Errorf("cannot lock %s: %w", file.Name(), err)
 	}
 	l.file = file
 	return true, nil

@@ -75,7 +75,7 @@ func (r *run) readFeedback() {
 	file := r.tree.find(feedbackFile, slices.Concat(r.place.Dirs, []string{"."})...)
 	src, _ := r.tree.read(file) // most runs have none
 	if text := strings.TrimSpace(loop.Plain(strings.TrimPrefix(string(src), "\ufeff"))); text != "" {
-		r.feedback = []loop.Feedback{{ID: "feedback-" + digest(text), Author: r.author.Name, Text: loop.Clip(text, 32<<10)}}
+		r.feedback = []loop.Feedback{{ID: "feedback-" + loop.Digest(text), Author: r.author.Name, Text: loop.Clip(text, 32<<10)}}
 		r.sayOnce("%s goes to every task that has not landed: %s", file, loop.Line(text, 80))
 	}
 }
@@ -124,7 +124,7 @@ func (r *run) present(ctx context.Context, t *task) (err error) {
 	case s.Action == loop.Ready:
 		return r.judge(ctx, t)
 	case s.Action == loop.Propose:
-		return r.offer(ctx, t, Offer{ID: digest(t.key + s.QuestionID + s.Question)[:8], Reason: s.Reason, Approach: s.Question})
+		return r.offer(ctx, t, Offer{ID: loop.Digest(t.key + s.QuestionID + s.Question)[:8], Reason: s.Reason, Approach: s.Question})
 	case !news:
 		return nil
 	case s.Action == loop.Ask && !s.Unchanged:

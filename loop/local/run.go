@@ -103,7 +103,7 @@ func (f *Folder) chooseFile(goal string, filling bool) (string, error) {
 		return "", errors.New("this folder is not in a git repository; `fsd init` starts one")
 	}
 	if goal != "" {
-		return path.Join(goalsDir, digest(f.ID()+goal)+".md"), nil
+		return path.Join(goalsDir, loop.Digest(f.ID()+goal)+".md"), nil
 	}
 	file, err := f.planFile()
 	switch {

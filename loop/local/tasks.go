@@ -241,7 +241,7 @@ func (r *run) addTasks(ctx context.Context, tasks ...plan.Task) error {
 		return out, nil
 	})
 	if err != nil {
-		return fmt.Errorf("add to %s: %w", r.file, err)
+		return fmt.Errorf("cannot add to %s: %w", r.file, err)
 	}
 	for _, t := range added {
 		r.say("Added a task: %s", loop.Line(t.Title, 200))

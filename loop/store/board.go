@@ -67,6 +67,7 @@ type Card struct {
 	Position             int // in the plan
 	Title, Stage, Reason string
 	Needs                string // what a person must do, if anything
+	Offer                string // in a local project, the id that an approval must name
 	URL, PullURL         string
 	Section, ApprovedBy  string
 	After                []string // the tasks that it waits for
@@ -79,7 +80,7 @@ type Card struct {
 func cardOf(r db.Card) Card {
 	c := Card{
 		Project: r.Project, Task: r.Task, Position: int(r.Place), Title: r.Title, Stage: r.Stage, Reason: r.Reason,
-		Needs: r.Needs, URL: r.Url, PullURL: r.PullUrl, Section: r.Section, ApprovedBy: r.ApprovedBy,
+		Needs: r.Needs, Offer: r.Offer, URL: r.Url, PullURL: r.PullUrl, Section: r.Section, ApprovedBy: r.ApprovedBy,
 		Spend: Spend{r.Cost, r.Tokens, r.Unpriced}, Rounds: int(r.Rounds),
 		Started: moment(r.Started), Finished: moment(r.Finished), Updated: moment(r.Updated),
 	}
@@ -102,7 +103,7 @@ func (s *Store) PutCards(ctx context.Context, cards ...Card) error {
 			}
 			err := t.PutCard(ctx, db.PutCardParams{
 				Project: c.Project, Task: c.Task, Place: int64(c.Position), Title: c.Title, Stage: c.Stage, Reason: c.Reason,
-				Needs: c.Needs, Url: c.URL, PullUrl: c.PullURL, Section: c.Section, ApprovedBy: c.ApprovedBy, AfterTasks: after,
+				Needs: c.Needs, Offer: c.Offer, Url: c.URL, PullUrl: c.PullURL, Section: c.Section, ApprovedBy: c.ApprovedBy, AfterTasks: after,
 				Cost: c.Spend.Cost, Tokens: c.Spend.Tokens, Unpriced: c.Spend.Unpriced, Rounds: int64(c.Rounds),
 				Started: millis(c.Started), Finished: millis(c.Finished), Updated: cmp.Or(millis(c.Updated), now()),
 			})

@@ -61,7 +61,7 @@ func TestCardsAndFigures(t *testing.T) {
 		check(t, errors.Join(s.PutProject(ctx, Project{ID: "p"}), s.PutProject(ctx, project)))
 		equal(t, "projects", must(s.Projects(ctx)), []Project{project})
 
-		waiting := Card{"p", "z", 0, "Title", "presented", "why", NeedsApproval, "u", "pull", "Phase", "ada", []string{"a"}, Spend{1, 2, 3}, 4, noon, noon, noon}
+		waiting := Card{"p", "z", 0, "Title", "presented", "why", NeedsApproval, "47ec175", "u", "pull", "Phase", "ada", []string{"a"}, Spend{1, 2, 3}, 4, noon, noon, noon}
 		merged := func(task string, days, rounds int) Card {
 			return Card{Project: "p", Task: task, Position: 1, Stage: "merged", Spend: Spend{Cost: 2}, Rounds: rounds, Started: noon, Finished: noon.AddDate(0, 0, days)}
 		}

@@ -118,18 +118,4 @@ func spentToday(ctx context.Context, q *db.Queries, project string) (spent Spend
 	return spent, err
 }
 
-// A DaySpend is the spend of one local date.
-type DaySpend struct {
-	Day string // as 2006-01-02
-	Spend
-}
-
-// SpendByDay returns the days since a time on which a project, or any if it is "", spent something.
-func (s *Store) SpendByDay(ctx context.Context, project string, since time.Time) ([]DaySpend, error) {
-	rows, err := s.read.SpendByDay(ctx, date(since), project)
-	return each(rows, func(r db.SpendByDayRow) DaySpend {
-		return DaySpend{r.Day, Spend{r.Cost, r.Tokens, r.Unpriced}}
-	}), s.explain(err)
-}
-
 func date(t time.Time) string { return t.Local().Format(time.DateOnly) }

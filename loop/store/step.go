@@ -177,20 +177,6 @@ func (s *Store) FinishStep(ctx context.Context, id int64, result, bundle []byte,
 	return ok && err == nil, err
 }
 
-// Requeue puts a running step back in the queued state, even if ctx has ended,
-// unless ctx's job has lost its lease. It pokes nothing.
-func (s *Store) Requeue(ctx context.Context, id int64) error {
-	return s.insist(ctx, s.write, func(ctx context.Context, t *tx) error {
-		if held, err := s.fence(ctx, t); !held {
-			return err
-		}
-		if err := t.RequeueStep(ctx, id); err != nil {
-			return err
-		}
-		return t.letGo(ctx, id)
-	})
-}
-
 // CancelStep ends a step that has not finished, which frees its key. What it spent stays spent.
 func (s *Store) CancelStep(ctx context.Context, id int64) error {
 	return s.writeHeld(ctx, func(t *tx) error {
@@ -199,11 +185,6 @@ func (s *Store) CancelStep(ctx context.Context, id int64) error {
 		}
 		return t.letGo(ctx, id)
 	})
-}
-
-// DiscardStep cancels a step that has finished, so that its work can be done again.
-func (s *Store) DiscardStep(ctx context.Context, id int64) error {
-	return s.writeHeld(ctx, func(t *tx) error { return t.DiscardStep(ctx, id) })
 }
 
 // letGo drops what a step holds only while it runs.

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 )
 
 func ids(steps []Step) []int64 { return each(steps, func(s Step) int64 { return s.ID }) }
@@ -31,8 +30,6 @@ func TestAStepsLife(t *testing.T) {
 		for range 2 { // the second time is after a crash
 			equal(t, "started", must(s.StartStep(ctx, step.ID)), true)
 		}
-		check(t, s.Requeue(ctx, step.ID))
-		equal(t, "requeued", must(s.Step(ctx, step.ID)), step)
 
 		s.Append(step.ID, Event{Text: "last words"})
 		stopped, stop := context.WithCancel(ctx)
@@ -55,8 +52,7 @@ func TestAStepsLife(t *testing.T) {
 		equal(t, "done steps", ids(must(s.DoneSteps(ctx, "p", "k"))), []int64{step.ID, other.ID})
 		check(t, s.DropBundles(ctx, "p", "t"))
 		equal(t, "bundles", [][]byte{must(s.Bundle(ctx, step.ID)), must(s.Bundle(ctx, other.ID))}, [][]byte{nil, []byte("other")})
-		check(t, s.DiscardStep(ctx, other.ID))
-		equal(t, "count", must(s.CountSteps(ctx, "p", "develop")), 1)
+		equal(t, "count", must(s.CountSteps(ctx, "p", "develop")), 2)
 		_, err = s.Step(ctx, 1)
 		equal(t, "error", err, ErrNotFound)
 	})
@@ -116,6 +112,5 @@ func TestRunningCallsCountAgainstTheBudget(t *testing.T) {
 		}))
 		must(s.writer.Exec("INSERT INTO spend VALUES ('2020-01-01', 'p', 99, 0, 0)"))
 		equal(t, "today", must(s.SpentToday(ctx, "p")), spent)
-		equal(t, "days", must(s.SpendByDay(ctx, "", time.Time{})), []DaySpend{{"2020-01-01", Spend{Cost: 99}}, {date(time.Now()), spent}})
 	})
 }

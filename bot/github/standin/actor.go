@@ -155,9 +155,6 @@ func (a Actor) OpenForkPull(head, title, body string, files Files) (n int) {
 	return n
 }
 
-// Retarget changes a pull request's base.
-func (a Actor) Retarget(n int, base string) { a.do("PATCH", obj{"base": base}, "/pulls/%d", n) }
-
 // SetDraft makes a pull request a draft, or ready for review.
 func (a Actor) SetDraft(n int, draft bool) {
 	a.act("change a draft", func(who identity) error {

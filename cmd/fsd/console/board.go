@@ -104,7 +104,7 @@ func brief(reason string) string {
 // standing is a task's stage or, if it needs a person, what for.
 func standing(c store.Card) string {
 	if c.Needs == "" || c.Needs == store.NeedsHelp {
-		return capital(c.Stage)
+		return loop.Capital(c.Stage)
 	}
 	return "Needs " + c.Needs
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -140,15 +139,4 @@ func (p project) cycle() (canStart, canPause bool, ended error) {
 		return true, false, f.ended
 	}
 	return true, true, nil
-}
-
-var offerID = regexp.MustCompile("`fsd dev --approve (\\w+)`[^`]*$")
-
-// offer returns the id of what a local task wants approved. It is the one that
-// the card names, so an approval is only ever for what the person was shown.
-func (c card) offer() string {
-	if m := offerID.FindStringSubmatch(c.Reason); m != nil && c.of.Dir != "" && c.Needs == store.NeedsApproval {
-		return m[1]
-	}
-	return ""
 }

@@ -3,13 +3,10 @@ package console
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/a-h/templ"
 
@@ -54,7 +51,7 @@ func (s *Server) home(r *http.Request, f *frame) (templ.Component, error) {
 	h := home{frame: f, Questions: map[string]string{}, Stages: map[string]stages{}}
 	for _, d := range s.allDrivers() {
 		h.Budget = d.Runner().Machine().Budget
-		if err := cmp.Or(h.addTotals(ctx, d.Store()), h.addPauses(ctx, d.Store()), h.addRunning(ctx, d.Store())); err != nil {
+		if err := cmp.Or(h.addTotals(ctx, d.Store()), h.addPauses(ctx, d.Runner()), h.addRunning(ctx, d.Store())); err != nil {
 			return nil, err
 		}
 	}
@@ -75,17 +72,9 @@ func (h *home) addTotals(ctx context.Context, db *store.Store) error {
 	return err
 }
 
-func (h *home) addPauses(ctx context.Context, db *store.Store) error {
-	notes, err := db.List(ctx, "", loop.PausePrefix)
-	for _, key := range slices.Sorted(maps.Keys(notes)) {
-		var pause loop.EnginePause
-		if err := json.Unmarshal(notes[key], &pause); err != nil {
-			return err
-		}
-		if time.Now().Before(pause.Until) {
-			h.Pauses = append(h.Pauses, pause)
-		}
-	}
+func (h *home) addPauses(ctx context.Context, runner *loop.Runner) error {
+	pauses, err := runner.Pauses(ctx)
+	h.Pauses = append(h.Pauses, pauses...)
 	return err
 }
 

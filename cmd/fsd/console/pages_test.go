@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -82,13 +83,22 @@ func TestEmptyAndFailedStatesSayWhatToDo(t *testing.T) {
 	d.cards(store.Card{Project: "a/b c", Task: "x/y?z", Title: "Add a greeting", Stage: loop.StageStuck, Needs: store.NeedsHelp, Reason: "the agent was silent for 10 minutes"})
 	d.step(store.Step{Project: "a/b c", Task: "x/y?z", Kind: loop.KindDevelop, State: store.Done, Started: minutesAgo(12), Ended: minutesAgo(2)},
 		loop.Input{}, loop.Result{Failure: &loop.Failure{Message: "silent"}}, store.Event{Kind: "notice", Title: "failed", Text: "the agent was silent for 10 minutes"})
-	must(t, d.Store().Put(t.Context(), "", loop.PausePrefix+"api", loop.EnginePause{Engine: "api", Failure: loop.Failure{Message: "its quota is used up", Until: minutesAgo(-30.2)}}))
+	for engine, since := range map[string]time.Time{"api": time.Now(), "from-before-the-restart": minutesAgo(60)} {
+		quota := loop.Failure{Message: "its quota is used up", Until: minutesAgo(-30.2)}
+		must(t, d.Store().Put(t.Context(), "", loop.PausePrefix+engine, loop.EnginePause{Engine: engine, Since: since, Failure: quota}))
+	}
 	page.tour([]visit{
 		{"failed-home", "/", []string{"shedule", "api is paused", "in 30 minutes", "No agent is at work"}},
 		{"failed-board", "/p/1", []string{"is not a setting", "No tasks yet"}},
 		{"empty-chat", "/p/1/chat", []string{"Ask about acme/ledger"}},
 		{"failed-task", "/p/a%2Fb%20c/t/x%2Fy%3Fz", []string{"did not finish", "Retry"}},
 	})
+
+	page.open("/")
+	page.shows("main", "api is paused")
+	if eval[bool](page, `document.body.textContent.includes("from-before-the-restart")`) {
+		t.Error("the home page lists a pause that the restart has lifted")
+	}
 
 	// An open page says when its subject has gone, and comes back with it.
 	page.open("/p/1")

@@ -110,7 +110,7 @@ func phrase(text string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		for i, part := range strings.Split(sentence(loop.Plain(text)), "`") {
+		for i, part := range strings.Split(loop.Sentence(loop.Plain(text)), "`") {
 			if i%2 == 1 {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<code>")
 				if templ_7745c5c3_Err != nil {

@@ -51,7 +51,7 @@ func (s *Server) probe(ctx context.Context, key string, test func(context.Contex
 		if ctx.Err() != nil {
 			result = probe{Tone: "bad", Text: "It did not answer in time."}
 		} else if err != nil {
-			result = probe{Tone: "bad", Text: sentence(loop.Clip(p.scrub(err.Error()), 600))}
+			result = probe{Tone: "bad", Text: loop.Sentence(loop.Clip(p.scrub(err.Error()), 600))}
 		}
 		s.change(func() { s.probes[key] = result })
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"fsd/loop"
 	"fsd/loop/store"
 )
 
@@ -132,7 +133,7 @@ func (s *Server) act(a action) http.HandlerFunc {
 			out, err = a(r)
 		}
 		if err != nil {
-			out.Error = s.mask(sentence(err.Error()))
+			out.Error = s.mask(loop.Sentence(err.Error()))
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(statusOf(err))

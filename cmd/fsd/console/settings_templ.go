@@ -168,9 +168,9 @@ func roleSettings(v settings) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var7 string
-			templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(capital(string(role)))
+			templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(loop.Capital(string(role)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 49, Col: 32}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 49, Col: 37}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 			if templ_7745c5c3_Err != nil {
@@ -326,9 +326,9 @@ func choose(field string, role config.Role, chosen, inForce string, options []st
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var16 string
-		templ_7745c5c3_Var16, templ_7745c5c3_Err = templruntime.NewAttributeExpression(capital(field) + " for the " + string(role)).Resolve(ctx)
+		templ_7745c5c3_Var16, templ_7745c5c3_Err = templruntime.NewAttributeExpression(loop.Capital(field) + " for the " + string(role)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 69, Col: 80}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 69, Col: 85}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var16)
 		if templ_7745c5c3_Err != nil {
@@ -1103,7 +1103,7 @@ func inWords(r config.Repo, onGitHub bool) [][2]string {
 	}
 	for _, role := range config.Roles {
 		if c := r.Roles[role]; c != (config.Choice{}) {
-			rows = append(rows, [2]string{capital(string(role)), strings.TrimSpace(c.Engine + " " + c.Model + " " + c.Effort)})
+			rows = append(rows, [2]string{loop.Capital(string(role)), strings.TrimSpace(c.Engine + " " + c.Model + " " + c.Effort)})
 		}
 	}
 	return rows

@@ -162,11 +162,11 @@ var (
 func stepName(s loop.Step) string {
 	switch {
 	case s.In.Consult != nil:
-		return capital(string(s.In.Consult.Role))
+		return loop.Capital(string(s.In.Consult.Role))
 	case s.Kind == loop.KindDevelop, s.Kind == loop.KindTest:
-		return cmp.Or(purposeNames[purposeOf(s)], capital(s.Kind))
+		return cmp.Or(purposeNames[purposeOf(s)], loop.Capital(s.Kind))
 	}
-	return cmp.Or(kindNames[s.Kind], capital(s.Kind))
+	return cmp.Or(kindNames[s.Kind], loop.Capital(s.Kind))
 }
 
 // ending says how a step went, and in which colour.

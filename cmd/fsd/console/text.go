@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/a-h/templ"
 	"github.com/yuin/goldmark"
@@ -54,26 +52,6 @@ func (inert) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 	}
 	r.Register(ast.KindRawHTML, literal)
 	r.Register(ast.KindHTMLBlock, literal)
-}
-
-func capital(text string) string {
-	r, size := utf8.DecodeRuneInString(text)
-	if size == 0 {
-		return ""
-	}
-	return string(unicode.ToUpper(r)) + text[size:]
-}
-
-// sentence makes a sentence of one of fsd's reasons or errors. A first word
-// that may be a name or a path keeps its case.
-func sentence(text string) string {
-	if word, _, _ := strings.Cut(text, " "); word != "fsd" && !strings.ContainsAny(word, "./_:") {
-		text = capital(text)
-	}
-	if text == "" || strings.ContainsAny(text[len(text)-1:], ".?!") {
-		return text
-	}
-	return text + "."
 }
 
 func lines(text string) int { return strings.Count(text, "\n") + 1 }

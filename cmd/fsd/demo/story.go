@@ -130,7 +130,7 @@ func (s *story) rounds(steps []loop.Step) (failures, objections int) {
 		if commit.Out.Report == nil {
 			continue
 		}
-		s.does("developer", plain, "commits %s %s", short(commit.Out.Head), commit.Out.Report.Commit)
+		s.does("developer", plain, "commits %.7s %s", commit.Out.Head, commit.Out.Report.Commit)
 		// The tests and the review run side by side, and a red gate makes the review moot.
 		var gate *loop.GateResult
 		var review *loop.Review
@@ -170,7 +170,7 @@ func (s *story) correction() error {
 	var reply string
 	if err := s.until("the correction is made and answered", func() bool {
 		head := s.repo.Pull(s.pull.Number).Head
-		reply = s.wrote(s.pull.Number, short(head))
+		reply = s.wrote(s.pull.Number, head[:7])
 		return reply != "" && strings.Contains(s.repo.File(head, "README.md"), "Ada")
 	}); err != nil {
 		return err
@@ -306,5 +306,3 @@ func (s *story) until(what string, done func() bool) error {
 func strayed(format string, args ...any) error {
 	return fmt.Errorf("the demo did not go as told: "+format, args...)
 }
-
-func short(commit string) string { return commit[:min(len(commit), 7)] }

@@ -126,6 +126,7 @@ CREATE TABLE cards (
     stage       TEXT NOT NULL,
     reason      TEXT NOT NULL,
     needs       TEXT NOT NULL,
+    offer       TEXT NOT NULL,
     url         TEXT NOT NULL,
     pull_url    TEXT NOT NULL,
     section     TEXT NOT NULL,

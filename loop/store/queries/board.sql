@@ -19,11 +19,11 @@ DELETE FROM cards WHERE project = $1;
 DELETE FROM messages WHERE project = $1;
 
 -- name: PutCard :exec
-INSERT INTO cards (project, task, place, title, stage, reason, needs, url, pull_url, section, approved_by, after_tasks,
+INSERT INTO cards (project, task, place, title, stage, reason, needs, offer, url, pull_url, section, approved_by, after_tasks,
     cost, tokens, unpriced, rounds, started, finished, updated)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
 ON CONFLICT (project, task) DO UPDATE SET place = excluded.place, title = excluded.title, stage = excluded.stage,
-    reason = excluded.reason, needs = excluded.needs, url = excluded.url, pull_url = excluded.pull_url,
+    reason = excluded.reason, needs = excluded.needs, offer = excluded.offer, url = excluded.url, pull_url = excluded.pull_url,
     section = excluded.section, approved_by = excluded.approved_by, after_tasks = excluded.after_tasks,
     cost = excluded.cost, tokens = excluded.tokens, unpriced = excluded.unpriced, rounds = excluded.rounds,
     started = excluded.started, finished = excluded.finished, updated = excluded.updated;

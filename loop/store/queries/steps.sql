@@ -34,14 +34,8 @@ SELECT COUNT(*) FROM steps WHERE ended = 0 AND project = $1;
 -- name: StartStep :execrows
 UPDATE steps SET state = 'running', started = $2 WHERE id = $1 AND ended = 0;
 
--- name: RequeueStep :exec
-UPDATE steps SET state = 'queued', started = 0 WHERE id = $1 AND ended = 0;
-
 -- name: EndStep :execrows
 UPDATE steps SET state = $2, ended = $3, result = $4 WHERE id = $1 AND ended = 0;
-
--- name: DiscardStep :exec
-UPDATE steps SET state = 'cancelled' WHERE id = $1 AND state = 'done';
 
 -- name: AddBundle :exec
 INSERT INTO bundles (step, data) VALUES ($1, $2);

@@ -10,7 +10,7 @@ import (
 )
 
 const card = `-- name: Card :one
-SELECT project, task, place, title, stage, reason, needs, url, pull_url, section, approved_by, after_tasks, cost, tokens, unpriced, rounds, started, finished, updated FROM cards WHERE project = $1 AND task = $2
+SELECT project, task, place, title, stage, reason, needs, offer, url, pull_url, section, approved_by, after_tasks, cost, tokens, unpriced, rounds, started, finished, updated FROM cards WHERE project = $1 AND task = $2
 `
 
 func (q *Queries) Card(ctx context.Context, project string, task string) (Card, error) {
@@ -24,6 +24,7 @@ func (q *Queries) Card(ctx context.Context, project string, task string) (Card, 
 		&i.Stage,
 		&i.Reason,
 		&i.Needs,
+		&i.Offer,
 		&i.Url,
 		&i.PullUrl,
 		&i.Section,
@@ -41,7 +42,7 @@ func (q *Queries) Card(ctx context.Context, project string, task string) (Card, 
 }
 
 const cards = `-- name: Cards :many
-SELECT project, task, place, title, stage, reason, needs, url, pull_url, section, approved_by, after_tasks, cost, tokens, unpriced, rounds, started, finished, updated FROM cards WHERE project = $1 ORDER BY place, task
+SELECT project, task, place, title, stage, reason, needs, offer, url, pull_url, section, approved_by, after_tasks, cost, tokens, unpriced, rounds, started, finished, updated FROM cards WHERE project = $1 ORDER BY place, task
 `
 
 func (q *Queries) Cards(ctx context.Context, project string) ([]Card, error) {
@@ -61,6 +62,7 @@ func (q *Queries) Cards(ctx context.Context, project string) ([]Card, error) {
 			&i.Stage,
 			&i.Reason,
 			&i.Needs,
+			&i.Offer,
 			&i.Url,
 			&i.PullUrl,
 			&i.Section,
@@ -254,11 +256,11 @@ func (q *Queries) Projects(ctx context.Context) ([]Project, error) {
 }
 
 const putCard = `-- name: PutCard :exec
-INSERT INTO cards (project, task, place, title, stage, reason, needs, url, pull_url, section, approved_by, after_tasks,
+INSERT INTO cards (project, task, place, title, stage, reason, needs, offer, url, pull_url, section, approved_by, after_tasks,
     cost, tokens, unpriced, rounds, started, finished, updated)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
 ON CONFLICT (project, task) DO UPDATE SET place = excluded.place, title = excluded.title, stage = excluded.stage,
-    reason = excluded.reason, needs = excluded.needs, url = excluded.url, pull_url = excluded.pull_url,
+    reason = excluded.reason, needs = excluded.needs, offer = excluded.offer, url = excluded.url, pull_url = excluded.pull_url,
     section = excluded.section, approved_by = excluded.approved_by, after_tasks = excluded.after_tasks,
     cost = excluded.cost, tokens = excluded.tokens, unpriced = excluded.unpriced, rounds = excluded.rounds,
     started = excluded.started, finished = excluded.finished, updated = excluded.updated
@@ -272,6 +274,7 @@ type PutCardParams struct {
 	Stage      string
 	Reason     string
 	Needs      string
+	Offer      string
 	Url        string
 	PullUrl    string
 	Section    string
@@ -295,6 +298,7 @@ func (q *Queries) PutCard(ctx context.Context, arg PutCardParams) error {
 		arg.Stage,
 		arg.Reason,
 		arg.Needs,
+		arg.Offer,
 		arg.Url,
 		arg.PullUrl,
 		arg.Section,
@@ -343,7 +347,7 @@ func (q *Queries) PutProject(ctx context.Context, arg PutProjectParams) error {
 }
 
 const waitingCards = `-- name: WaitingCards :many
-SELECT project, task, place, title, stage, reason, needs, url, pull_url, section, approved_by, after_tasks, cost, tokens, unpriced, rounds, started, finished, updated FROM cards WHERE needs <> '' AND CAST($1 AS TEXT) IN ('', project) ORDER BY project, place
+SELECT project, task, place, title, stage, reason, needs, offer, url, pull_url, section, approved_by, after_tasks, cost, tokens, unpriced, rounds, started, finished, updated FROM cards WHERE needs <> '' AND CAST($1 AS TEXT) IN ('', project) ORDER BY project, place
 `
 
 func (q *Queries) WaitingCards(ctx context.Context, project string) ([]Card, error) {
@@ -363,6 +367,7 @@ func (q *Queries) WaitingCards(ctx context.Context, project string) ([]Card, err
 			&i.Stage,
 			&i.Reason,
 			&i.Needs,
+			&i.Offer,
 			&i.Url,
 			&i.PullUrl,
 			&i.Section,

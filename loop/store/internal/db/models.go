@@ -12,6 +12,7 @@ type Card struct {
 	Stage      string
 	Reason     string
 	Needs      string
+	Offer      string
 	Url        string
 	PullUrl    string
 	Section    string

@@ -228,15 +228,6 @@ func (q *Queries) DeleteSteps(ctx context.Context, project string, task string) 
 	return err
 }
 
-const discardStep = `-- name: DiscardStep :exec
-UPDATE steps SET state = 'cancelled' WHERE id = $1 AND state = 'done'
-`
-
-func (q *Queries) DiscardStep(ctx context.Context, id int64) error {
-	_, err := q.db.ExecContext(ctx, discardStep, id)
-	return err
-}
-
 const doneSteps = `-- name: DoneSteps :many
 SELECT id, project, task, kind, key, state, engine, model, cost, tokens, unpriced, context_used, context_window, created, started, ended, input, result FROM steps WHERE project = $1 AND key = $2 AND state = 'done' AND state <> 'cancelled' ORDER BY id
 `
@@ -315,15 +306,6 @@ func (q *Queries) EndStep(ctx context.Context, arg EndStepParams) (int64, error)
 		return 0, err
 	}
 	return result.RowsAffected()
-}
-
-const requeueStep = `-- name: RequeueStep :exec
-UPDATE steps SET state = 'queued', started = 0 WHERE id = $1 AND ended = 0
-`
-
-func (q *Queries) RequeueStep(ctx context.Context, id int64) error {
-	_, err := q.db.ExecContext(ctx, requeueStep, id)
-	return err
 }
 
 const startStep = `-- name: StartStep :execrows
