@@ -29,6 +29,9 @@ func (l *look) sumUp(ctx context.Context) error {
 	}
 	ctx = github.Bulk(ctx)
 	for _, b := range l.boards {
+		if b.overview == nil && l.filing && len(l.errs) > 0 {
+			continue // it comes after the tasks' issues, also when filing them is cut short
+		}
 		errs = append(errs, l.writeOverview(ctx, b))
 		if b.plan != nil && !l.paused && !l.filing {
 			errs = append(errs, l.showDependencies(ctx, b), l.accept(ctx, b))

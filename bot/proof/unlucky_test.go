@@ -132,3 +132,14 @@ func TestAnApprovalIsNotRefusedBecauseGitHubFailed(t *testing.T) {
 	r.rest()
 	r.want(r.Repo.Pull(2).Open, "the approach is built")
 }
+
+func TestAFilingThatIsCutShortKeepsThePlansOrder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, storyFiles)
+	r.weather.add(spell{fault: standin.Fault{Hangup: true}, writes: true, count: 1, only: func(q standin.Request) bool {
+		return strings.Contains(string(q.Body), `"title":"Two"`)
+	}})
+	r.Start()
+	r.rest()
+	r.want(r.Repo.Issue(2).Title == "Two" && r.Repo.Issue(3).HasLabel("fsd:plan"), "the overview follows the tasks")
+}
