@@ -36,13 +36,13 @@ func (l *look) describe(t *task, e loop.Evidence) string {
 	if e.Rerun {
 		rows = slices.Insert(rows, 1, [2]string{"CI", "⚠️ a check failed, and was given a second run with no change"})
 	}
-	table := "| Seen by fsd | at " + short(t.state.Head) + " |\n|---|---|"
+	table := []string{"| Seen by fsd | at " + short(t.state.Head) + " |", "|---|---|"}
 	for _, row := range rows {
 		if row[1] != "" {
-			table += "\n| " + row[0] + " | " + inline(row[1], 1000) + " |"
+			table = append(table, "| "+row[0]+" | "+inline(row[1], 1000)+" |")
 		}
 	}
-	return paragraphs(warning, inert(loop.Clip(e.Summary, 6000)), fmt.Sprintf("Closes #%d", t.issue.Number), table, details(e), next)
+	return paragraphs(warning, inert(loop.Clip(e.Summary, 6000)), fmt.Sprintf("Closes #%d", t.issue.Number), strings.Join(table, "\n"), details(e), next)
 }
 
 func pullsOf(tasks []*task) []int {

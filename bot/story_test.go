@@ -479,10 +479,11 @@ func pullState(p standin.Pull) string {
 
 // everything is all that people can see, which FSD_TEST_SHOW=1 prints after a story.
 func (s *story) everything() string {
-	text := s.show("issues", nil) + s.show("pulls", nil)
+	var text strings.Builder
+	text.WriteString(s.show("issues", nil) + s.show("pulls", nil))
 	for n := 1; n <= min(40, len(s.Repo.Issues())+len(s.Repo.Pulls())); n++ {
 		arg := []string{strconv.Itoa(n)}
-		text += fmt.Sprintf("\n==== #%d\n%s\n----\n%s%s%s", n, s.show("body", arg), s.show("status", arg), s.show("comments", arg), s.show("reviews", arg))
+		fmt.Fprintf(&text, "\n==== #%d\n%s\n----\n%s%s%s", n, s.show("body", arg), s.show("status", arg), s.show("comments", arg), s.show("reviews", arg))
 	}
-	return text
+	return text.String()
 }
