@@ -121,7 +121,7 @@ func (d *daemon) rest() {
 func TestTheRealProgramSurvivesKill9(t *testing.T) {
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "fsd")
-	if out, err := exec.Command("go", "build", "-o", program, "fsd/cmd/fsd").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "fsd/cmd/fsd").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	t.Run("with its store", func(t *testing.T) {
