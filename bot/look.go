@@ -27,6 +27,7 @@ type look struct {
 	api      *github.Repo
 	info     github.RepoInfo
 	bookmark bookmark
+	later    bool // the pass before has just read the repository's name and settings
 
 	p       loop.Project
 	heads   map[string]string // of the default branch and fsd's own
@@ -84,10 +85,12 @@ func (b *Bot) look(ctx context.Context, project string) error {
 	if r.memory == nil {
 		r.memory = &memory{threads: map[int]*thread{}, outsiders: map[string]bool{}, closers: map[int]closer{}, logs: map[int64]string{}}
 	}
-	for range maxPasses {
+	var rules *github.Rules
+	for pass := range maxPasses {
 		l := b.newLook(r)
-		l.memory = r.memory
+		l.memory, l.rules, l.later = r.memory, rules, pass > 0
 		l.try(l.pass(ctx))
+		rules = l.rules
 		if err := l.conclude(ctx); err != nil || !l.again {
 			return err
 		}
@@ -223,11 +226,13 @@ func (l *look) read(ctx context.Context) error {
 		l.doubt(n)
 	}
 
-	var info github.RepoInfo
+	info := l.info
 	var trunk string
 	var heads map[string]string
 	g, inner := errgroup.WithContext(ctx)
-	g.Go(func() (err error) { info, err = l.api.Info(inner); return err })
+	if !l.later {
+		g.Go(func() (err error) { info, err = l.api.Info(inner); return err })
+	}
 	g.Go(func() (err error) { heads, err = l.api.Branches(inner, branchPrefix); return err })
 	g.Go(func() error { return l.readIssues(inner) })
 	g.Go(func() (err error) {
@@ -243,7 +248,7 @@ func (l *look) read(ctx context.Context) error {
 	l.again = info.Owner != l.info.Owner || info.Name != l.info.Name || info.DefaultBranch != l.info.DefaultBranch
 	l.repo.move(l.app, l.repo.address().installation, info)
 	if l.info = info; l.again {
-		l.issues = nil
+		l.issues, l.rules = nil, nil
 		clear(l.threads)
 		return nil
 	}

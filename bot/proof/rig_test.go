@@ -83,7 +83,9 @@ const restless = 3000
 // await waits until the store shows something, through any crashes.
 func (r *rig) await(done func(*store.Store) bool) {
 	for range restless {
-		r.revive()
+		if r.revive() { // the crash may have undone the request for a look, and the new bot has yet to sweep
+			must(r.t, r.Store.Poke(r.t.Context(), loop.LookAt(r.ID())))
+		}
 		changed := r.Store.Changed()
 		if done(r.Store) && !r.plug.isOut() {
 			return
