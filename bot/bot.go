@@ -146,9 +146,14 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-// pokeForever turns webhooks into looks. Those that arrive while it writes merge into one.
+// pokeForever turns webhooks into looks. The first is acted on at once. While
+// they keep coming it rests longer and longer, and those of one rest merge into one.
 func (b *Bot) pokeForever(ctx context.Context) {
+	var rest time.Duration
 	for {
+		if len(b.wake) == 0 {
+			rest = 0
+		}
 		select {
 		case <-ctx.Done():
 			return
@@ -164,6 +169,11 @@ func (b *Bot) pokeForever(ctx context.Context) {
 			if err := b.db.Poke(ctx, lane); err != nil && ctx.Err() == nil {
 				b.log.Error("cannot ask for a look", "repository", id, "error", err)
 			}
+		}
+		rest = min(2*rest+5*time.Millisecond, 200*time.Millisecond)
+		select {
+		case <-ctx.Done():
+		case <-time.After(rest):
 		}
 	}
 }
