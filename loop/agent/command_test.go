@@ -102,11 +102,11 @@ func TestACommandReachesItsModelWithoutTheKey(t *testing.T) {
 	model := scripted.Start(t, scripted.Steps(scripted.Say("hello")))
 	b := newBench(t, config.Engine{
 		Kind: "command", BaseURL: model.URL + "/v1", Key: scripted.Key, KeyEnv: "MY_KEY", Env: map[string]string{"MY_API": "$FSD_MODEL_URL"},
-		Command: `env; for path in chat/completions files; do curl -s -d '{}' "$MY_API/$path"; done`,
+		Command: `env; for path in chat/completions files; do curl -s -d '{}' "$MY_API/$path"; done; curl -s -d '{"tools":[{"type":"web_search"}]}' "$MY_API/responses"`,
 	}, nil)
 	tooltest.Program(t, "curl")
 	r := b.succeed(Call{})
-	contains(t, "the output", r.Text, "MY_KEY="+placeholder, "hello", "does not allow POST /files")
+	contains(t, "the output", r.Text, "MY_KEY="+placeholder, "hello", "does not allow POST /files", "vendor reach the network")
 	if strings.Contains(r.Text, scripted.Key) || last(model.Seen()).Header.Get("Authorization") != "Bearer "+scripted.Key {
 		t.Error("the key reached the command, or not the model")
 	}

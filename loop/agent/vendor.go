@@ -71,7 +71,7 @@ func (e *engine) route() sandbox.Route {
 	if e.Key != "" && (e.keyHeader == "" || e.gatewayKeyVar != "" && !e.serves(upstream)) {
 		header.Set("Authorization", "Bearer "+e.Key)
 	}
-	return sandbox.Route{Name: modelRoute, Upstream: upstream, Header: header, Allow: inference}
+	return sandbox.Route{Name: modelRoute, Upstream: upstream, Header: header, Allow: inference, Inspect: staysAtTheVendor}
 }
 
 // inference reports whether a request only asks a model for text. A key can do

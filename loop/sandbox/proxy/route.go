@@ -1,7 +1,9 @@
 package proxy
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,6 +16,24 @@ type Route struct {
 	Header   http.Header // set on the way out; the client's own credentials are dropped
 	// Allow says which requests pass, given the path below the route's URL. Nil allows all.
 	Allow func(method, path string) bool
+	// Inspect, if set, is shown each request's body, and refuses it by saying why.
+	Inspect func(body []byte) error
+}
+
+// maxInspected is the largest body on a route that inspects them. No model's API takes more.
+const maxInspected = 64 << 20
+
+// inspect has a request's body judged, and leaves it to be read again.
+func (route Route) inspect(w http.ResponseWriter, r *http.Request) error {
+	if route.Inspect == nil {
+		return nil
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxInspected))
+	if err != nil {
+		return err
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return route.Inspect(body)
 }
 
 // Path returns where the proxy serves a route. It holds a secret, because a
@@ -30,6 +50,11 @@ func (p *Proxy) serveRoute(w http.ResponseWriter, r *http.Request) {
 		// Only the path that was judged is sent on, however the client spelled it.
 		if err != nil || !plainPath(path) || r.Method == http.MethodTrace || route.Allow != nil && !route.Allow(r.Method, path) {
 			http.Error(w, fmt.Sprintf("fsd's sandbox does not allow %s %s on %s", r.Method, rest, route.Name), http.StatusForbidden)
+			return
+		}
+		// Not a 403, which a program would take for a bad key.
+		if err := route.inspect(w, r); err != nil {
+			http.Error(w, "fsd's sandbox does not allow this request: "+err.Error(), http.StatusBadRequest)
 			return
 		}
 		target, _ := url.Parse(route.Upstream) // checked by New
