@@ -25,7 +25,6 @@ import (
 	"fsd/loop/sandbox"
 	"fsd/loop/sandbox/sandboxtest"
 	"fsd/loop/store"
-	"fsd/loop/tooltest"
 	"fsd/webhook"
 )
 
@@ -85,7 +84,7 @@ func New(tb testing.TB, files standin.Files) *World {
 // On is [New] on a server of the caller's.
 func On(tb testing.TB, hub *standin.Server, files standin.Files) *World {
 	tb.Helper()
-	tooltest.Program(tb, "bwrap")
+	sandboxtest.Open(tb) // skips the test where there is none
 	w := &World{Hub: hub, signals: tb.TempDir()}
 	w.App = hub.AddApp(standin.AppConfig{})
 	handler, err := webhook.New(webhook.Options{Secret: w.App.Secret, Deliver: func(d webhook.Delivery) {

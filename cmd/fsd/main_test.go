@@ -10,6 +10,9 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"fsd/config"
+	"fsd/loop/sandbox"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"fsd": main}) }
@@ -52,6 +55,11 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata/script",
 		Cmds:                scriptCommands,
 		RequireExplicitExec: true,
+		// [sandbox] is the one condition. Where skips are failures, it always holds.
+		Condition: func(string) (bool, error) {
+			_, err := sandbox.Open(t.Context(), config.Sandbox{Kind: sandbox.Bubblewrap})
+			return err == nil || os.Getenv("FSD_TEST_STRICT") != "", nil
+		},
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
 			env.Vars = append(env.Vars,
