@@ -40,9 +40,6 @@ func (l *look) reportMistake(ctx context.Context) error {
 			return err
 		}
 	}
-	if !l.info.HasIssues {
-		return nil
-	}
 	_, err := l.indexed(l.api.CreateIssue(ctx, "fsd is paused: there is a mistake in "+config.RepoFile, body))
 	return err
 }

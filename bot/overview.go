@@ -24,7 +24,7 @@ func (l *look) sumUp(ctx context.Context) error {
 		}
 		errs = append(errs, l.answer(ctx, r, text, mark{}))
 	}
-	if l.again || !l.info.HasIssues {
+	if l.again {
 		return errors.Join(errs...)
 	}
 	ctx = github.Bulk(ctx)

@@ -88,7 +88,7 @@ func (it *item) filing(box string) filing {
 // sync brings the issues in step with the plans.
 func (l *look) sync(ctx context.Context) error {
 	changes := l.changes()
-	if len(changes) == 0 || !l.info.HasIssues {
+	if len(changes) == 0 {
 		return nil
 	}
 	l.filing = true
