@@ -18,7 +18,7 @@
 // Around the tasks it keeps each plan and its issues in step (board.go,
 // sync.go, tick.go, rolling.go), starts what is ready when a cycle is due
 // (cycle.go, graph.go, admit.go), and sums up (overview.go, cards.go). It also
-// holds interviews and writes plans (talk.go, proposal.go), hears the console
+// holds interviews and writes plans (talk.go, planning.go, proposal.go), hears the console
 // (console.go), and reports a mistake in the settings (mistake.go).
 //
 // # Nothing twice
