@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -42,14 +41,17 @@ func Pinned(tb testing.TB, name string) string {
 	return path
 }
 
+// packageDir is where `go test` starts a test, which may then move.
+var packageDir, _ = os.Getwd()
+
 // FindPinned is [Pinned] for a test that has something to show without the file.
 func FindPinned(name string) (path string, ok bool) {
-	_, here, _, _ := runtime.Caller(0)
-	modules, err := filepath.EvalSymlinks(filepath.Join(filepath.Dir(here), "../../.ci/tools/node_modules"))
-	if err != nil {
-		return "", false
+	for dir := packageDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if modules, err := filepath.EvalSymlinks(filepath.Join(dir, ".ci/tools/node_modules")); err == nil {
+			path = filepath.Join(modules, name)
+			_, err = os.Stat(path)
+			return path, err == nil
+		}
 	}
-	path = filepath.Join(modules, name)
-	_, err = os.Stat(path)
-	return path, err == nil
+	return "", false
 }
