@@ -30,14 +30,14 @@ func (l *look) readMessages(ctx context.Context) error {
 
 func (l *look) readMessage(ctx context.Context, m store.Message) (done bool, err error) {
 	switch m.Kind {
-	case "run":
+	case loop.MessageRun:
 		return true, l.startCycle(ctx)
-	case "pause":
+	case loop.MessagePause:
 		l.cycle.Paused = true
 		return true, l.saveCycle(ctx)
-	case "resume":
+	case loop.MessageResume:
 		return true, l.resumeAll(ctx)
-	case "goal":
+	case loop.MessageGoal:
 		return true, l.fileGoal(ctx, m)
 	}
 	for _, t := range l.ordered {

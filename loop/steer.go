@@ -57,11 +57,19 @@ func (r *Runner) Forget(ctx context.Context, project, task string) error {
 	return nil
 }
 
-// The kinds of [store.Message] that the loop acts on. Drivers act on those for a whole project.
+// The kinds of [store.Message] for one task, which the loop acts on.
 const (
 	MessageSay   = "say"
 	MessageStop  = "stop"
 	MessageRetry = "retry"
+)
+
+// The kinds for a whole project, which its driver acts on.
+const (
+	MessageRun    = "run"
+	MessagePause  = "pause"
+	MessageResume = "resume"
+	MessageGoal   = "goal"
 )
 
 const messagePrefix = "message-"

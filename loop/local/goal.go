@@ -16,7 +16,7 @@ import (
 
 func (f *Folder) goalMessages(ctx context.Context) ([]store.Message, error) {
 	messages, err := f.db.Messages(ctx, f.ID())
-	return slices.DeleteFunc(messages, func(m store.Message) bool { return m.Kind != MessageGoal }), err
+	return slices.DeleteFunc(messages, func(m store.Message) bool { return m.Kind != loop.MessageGoal }), err
 }
 
 // planGoals turns goals into tasks, and reports whether there is a plan to work on yet.

@@ -13,14 +13,9 @@ import (
 	"fsd/loop/store"
 )
 
-// The kinds of [store.Message] that a run acts on, beside the loop's own.
-const (
-	MessageRun     = "run"
-	MessagePause   = "pause"
-	MessageResume  = "resume"
-	MessageGoal    = "goal"
-	MessageApprove = "approve" // its text is an offer's id; with none, it is for its task's last offer
-)
+// MessageApprove is the kind of [store.Message] that accepts an offer. Its text
+// is the offer's id; with none, it is for its task's last offer.
+const MessageApprove = "approve"
 
 // An Offer is an approach or a change that waits for a person's approval.
 type Offer struct {
@@ -39,8 +34,8 @@ func (r *run) listen(ctx context.Context) error {
 	}
 	for _, m := range messages {
 		switch m.Kind {
-		case MessagePause, MessageResume, MessageRun:
-			r.paused = m.Kind == MessagePause && r.looks > 0 // one from before the run is overtaken by it
+		case loop.MessagePause, loop.MessageResume, loop.MessageRun:
+			r.paused = m.Kind == loop.MessagePause && r.looks > 0 // one from before the run is overtaken by it
 		case MessageApprove:
 			if rec := r.records[m.Task]; rec != nil {
 				m.Text = cmp.Or(m.Text, rec.Offer.ID)

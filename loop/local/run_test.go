@@ -103,7 +103,7 @@ func TestPauseHoldsTheRunUntilItIsRemoved(t *testing.T) {
 	wait := s.start(RunOptions{})
 	s.until("the pause", func() bool { p, _ := s.folder.Store().Project(t.Context(), s.folder.ID()); return p.Paused })
 	s.equal("calls", s.steps(loop.KindDevelop), 0)
-	s.send(store.Message{Kind: MessageGoal, Text: "b"})
+	s.send(store.Message{Kind: loop.MessageGoal, Text: "b"})
 	s.must(os.Remove(filepath.Join(s.Root, "PAUSE")))
 	s.must(wait())
 	s.contains(s.git("show", "HEAD:PLAN.md"), "## Added by fsd\n\n- [x] b")

@@ -90,7 +90,7 @@ type folder struct {
 func (f *folder) wake(m store.Message) {
 	f.all.mu.Lock()
 	defer f.all.mu.Unlock()
-	if m.Kind == loop.MessageStop || m.Kind == local.MessagePause || f.all.open.Err() != nil {
+	if m.Kind == loop.MessageStop || m.Kind == loop.MessagePause || f.all.open.Err() != nil {
 		return
 	}
 	if f.latest = m.ID; !f.running {

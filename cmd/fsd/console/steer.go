@@ -21,10 +21,10 @@ const maxMessage = 20_000
 // The kinds of message, each with what the sender is told.
 var (
 	toProject = map[string]string{
-		"run":    "A cycle is starting.",
-		"pause":  "Pausing. Steps that are running will finish.",
-		"resume": "Resuming.",
-		"goal":   "The goal is on its way.",
+		loop.MessageRun:    "A cycle is starting.",
+		loop.MessagePause:  "Pausing. Steps that are running will finish.",
+		loop.MessageResume: "Resuming.",
+		loop.MessageGoal:   "The goal is on its way.",
 	}
 	toTask = map[string]string{
 		loop.MessageSay:      "Sent to the developer.",
@@ -55,7 +55,7 @@ func (s *Server) steer(r *http.Request) (outcome, error) {
 	if m.Kind == local.MessageApprove && p.Dir == "" {
 		return outcome{}, refusal("approve it on GitHub, where the approver is known")
 	}
-	if m.Kind == loop.MessageSay || m.Kind == "goal" || m.Kind == local.MessageApprove {
+	if m.Kind == loop.MessageSay || m.Kind == loop.MessageGoal || m.Kind == local.MessageApprove {
 		if m.Text, err = typed(r); err != nil {
 			return outcome{}, err
 		}
