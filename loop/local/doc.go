@@ -8,7 +8,8 @@
 // (run.go). A look follows the plan's tasks through the user's edits
 // (tasks.go), moves those under way and starts more (look.go, pick.go), puts
 // what needs a person to them (people.go, companions.go), and lands what is ready (line.go).
-// A goal becomes a plan of its own (goal.go).
+// A goal becomes a plan of its own (goal.go), and a run that the console starts keeps
+// to what was asked for there (scope.go).
 // When no task is left, the gate and the tester have the last word (finish.go).
 //
 // A landing changes the user's branch, index and files, unless their own work

@@ -127,7 +127,7 @@ func (r *run) shortfall() error {
 	var lines []string
 	open, stopped := 0, 0
 	for _, t := range r.tasks {
-		if t.State != plan.Open {
+		if !r.scope.wants(t) {
 			continue
 		}
 		if open++; t.Stopped {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"fsd/loop"
-	"fsd/loop/plan"
 )
 
 // resume picks up where the last run ended, however it did.
@@ -76,7 +75,7 @@ func (r *run) look(ctx context.Context) error {
 	}
 	answers := r.readAnswers()
 	for _, t := range r.tasks {
-		if t.begun() {
+		if t.begun() && r.scope.wants(t) {
 			if err := r.advance(ctx, t, answers[t.key]); err != nil {
 				return err
 			}
@@ -91,10 +90,14 @@ func (r *run) look(ctx context.Context) error {
 	if err := r.land(ctx); err != nil || r.again {
 		return err
 	}
-	if !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.State == plan.Open }) && !r.waiting {
+	switch {
+	case slices.ContainsFunc(r.tasks, r.scope.wants) || r.waiting:
+		return r.pick(ctx)
+	case r.scope.whole:
 		return r.finish(ctx)
 	}
-	return r.pick(ctx)
+	r.complete = true
+	return nil
 }
 
 // refresh reads the branch and the files that steer the run.

@@ -33,6 +33,7 @@ func (r *run) listen(ctx context.Context) error {
 		return err
 	}
 	for _, m := range messages {
+		r.scope.hear(m)
 		switch m.Kind {
 		case loop.MessagePause, loop.MessageResume, loop.MessageRun:
 			r.paused = m.Kind == loop.MessagePause && r.looks > 0 // one from before the run is overtaken by it

@@ -56,7 +56,7 @@ func (r *run) pick(ctx context.Context) error {
 		if t.State != plan.Open || t.Stopped {
 			continue
 		}
-		open, unbegun = append(open, t.Task), unbegun || !t.begun()
+		open, unbegun = append(open, t.Task), unbegun || !t.begun() && r.scope.wants(t)
 		switch s := t.state; {
 		case !t.begun():
 		case s.Action == loop.Stuck && s.RedBase:
@@ -118,7 +118,7 @@ func (r *run) candidates(slots int) []*task {
 		}
 		atTop, first = first || atTop && t.added, false
 		switch {
-		case t.begun() || t.Stopped || !r.order.Known[t.ID] || !r.order.graph.Ready(t.ID):
+		case t.begun() || t.Stopped || !r.scope.wants(t) || !r.order.Known[t.ID] || !r.order.graph.Ready(t.ID):
 		case atTop || slots == 1:
 			top = append(top, t)
 		default:

@@ -16,6 +16,8 @@ type RunOptions struct {
 	Goal    string        // do this in place of the plan
 	MaxTime time.Duration // stop after this long; zero is no limit
 	Approve []string      // the ids of offers that the user accepts
+	// OnlyAsked keeps the run to the tasks and goals that messages ask for, until one asks for the whole plan.
+	OnlyAsked bool
 
 	// Say, if set, is told the run's news.
 	Say func(text string)
@@ -45,6 +47,7 @@ type run struct {
 	file    string // the plan, or the goal's
 	goalKey string // of the planner's log for the goal
 	lock    *landingLock
+	scope   scope
 
 	plan    *outline
 	tasks   []*task            // in plan order
@@ -68,10 +71,11 @@ type run struct {
 }
 
 // Run works through the plan on the current branch, until nothing more can be
-// done. It returns nil only if every task is done and the gate is green. After
+// done. It returns nil only if every task is done and the gate is green or, with
+// [RunOptions.OnlyAsked], if those that were asked for are done. After
 // any end, even a crash, another call goes on from the last finished step.
 func (f *Folder) Run(ctx context.Context, o RunOptions) (err error) {
-	r := &run{Folder: f, RunOptions: o, began: time.Now(), said: map[string]bool{}, asked: map[int64]time.Time{}}
+	r := &run{Folder: f, RunOptions: o, began: time.Now(), scope: newScope(!o.OnlyAsked), said: map[string]bool{}, asked: map[int64]time.Time{}}
 	release, err := r.begin(ctx)
 	if err != nil {
 		return err

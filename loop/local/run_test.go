@@ -1,9 +1,11 @@
 package local
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -207,5 +209,35 @@ func TestMaxTimeEndsARun(t *testing.T) {
 	s.cast(roles{developer: "await never"})
 	if err := s.start(RunOptions{MaxTime: lookEvery})(); err == nil || !strings.Contains(err.Error(), "time limit") {
 		t.Errorf("the run ended with %v", err)
+	}
+}
+
+func TestARetryOrAGoalRunsNothingElse(t *testing.T) {
+	s := newStory(t, "stuck", "cut short", "not begun")
+	s.Machine.Parallel = 1
+	s.cast(roles{developer: `[ "$FSD_TASK" = stuck ] || await never`})
+	ctx, interrupt := context.WithCancel(t.Context())
+	f, ended := s.open(), make(chan error, 1)
+	go func() { ended <- f.Run(ctx, RunOptions{}) }()
+	s.logged("awaiting never")
+	interrupt()
+	<-ended
+
+	s.cast(roles{})
+	s.send(store.Message{Kind: loop.MessageSay, Task: s.card("not begun").Task, Text: "Later."})
+	for _, step := range []struct {
+		store.Message
+		landed string
+	}{
+		{store.Message{Kind: loop.MessageRetry, Task: s.card("stuck").Task}, "stuck"},
+		{store.Message{Kind: loop.MessageGoal, Text: "a goal"}, "stuck, a goal"},
+		{store.Message{Kind: loop.MessageRun}, "stuck, a goal, cut short, not begun"},
+	} {
+		steps, err := f.Store().Steps(t.Context(), f.ID(), s.card("cut short").Task)
+		s.must(err)
+		s.equal("the call that was cut short ran again", slices.ContainsFunc(steps, func(step store.Step) bool { return step.State == store.Done }), false)
+		s.send(step.Message)
+		s.must(s.start(RunOptions{OnlyAsked: true})())
+		s.equal("landed", s.landed(), step.landed)
 	}
 }

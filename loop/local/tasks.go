@@ -193,19 +193,6 @@ func (r *run) reconcile(ctx context.Context, t *task) error {
 	return r.save(ctx, rec)
 }
 
-// cancelUnwanted ends the steps of tasks that were ticked, put off or taken out of the plan.
-func (r *run) cancelUnwanted(ctx context.Context) error {
-	active, err := r.db.ActiveSteps(ctx, r.ID())
-	for _, s := range active {
-		if r.records[s.Task] != nil && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.key == s.Task && t.begun() }) {
-			if err := r.runner.Forget(ctx, r.ID(), s.Task); err != nil {
-				return err
-			}
-		}
-	}
-	return err
-}
-
 func (r *run) markLanded(ctx context.Context, t *task) error {
 	t.record.Landed, t.resolving, t.State = true, false, plan.Done
 	if err := r.save(ctx, t.record); err != nil {
@@ -245,6 +232,7 @@ func (r *run) addTasks(ctx context.Context, tasks ...plan.Task) error {
 	}
 	for _, t := range added {
 		r.say("Added a task: %s", loop.Line(t.Title, 200))
+		r.scope.added[t.ID] = true
 		ours = append(ours, plan.Task{ID: t.ID, Title: t.Markdown, Body: t.Body})
 	}
 	r.again = true

@@ -82,6 +82,7 @@ type folder struct {
 	watched
 	all     *Folders
 	running bool
+	whole   bool  // the run is of the whole plan
 	latest  int64 // the last message that asked for work
 	ended   error // how the last run did
 }
@@ -93,6 +94,7 @@ func (f *folder) wake(m store.Message) {
 	if m.Kind == loop.MessageStop || m.Kind == loop.MessagePause || f.all.open.Err() != nil {
 		return
 	}
+	f.whole = f.running && f.whole || m.Kind == loop.MessageRun
 	if f.latest = m.ID; !f.running {
 		f.running, f.ended = true, nil
 		f.all.runs.Go(func() { f.run(f.all.open, m.ID) })
@@ -101,7 +103,7 @@ func (f *folder) wake(m store.Message) {
 
 // run runs the folder for a message, and again if a later one came too late to be read.
 func (f *folder) run(ctx context.Context, message int64) {
-	err := f.Run(ctx, local.RunOptions{Say: func(text string) { f.all.log.Info(text, "project", f.Place().Name) }})
+	err := f.Run(ctx, local.RunOptions{OnlyAsked: true, Say: func(text string) { f.all.log.Info(text, "project", f.Place().Name) }})
 	if errors.Is(err, local.ErrRunning) {
 		err = nil
 	}
@@ -134,7 +136,7 @@ func (p project) cycle() (canStart, canPause bool, ended error) {
 		f.all.mu.Lock()
 		defer f.all.mu.Unlock()
 		if f.running || f.Place().Running() {
-			return false, true, nil
+			return f.running && !f.whole, true, nil
 		}
 		return true, false, f.ended
 	}
