@@ -18,6 +18,8 @@ type gate struct {
 	commands []config.Command
 	// scripts are the files of the repository that those commands run.
 	scripts []string
+	// dirs are the folders whose package.json or Makefile they may run.
+	dirs []string
 }
 
 // gateAt returns a commit's gate: the configured commands, else an executable
@@ -25,14 +27,14 @@ type gate struct {
 // project's usual ones, else what the tester found.
 func gateAt(ctx context.Context, p Project, commit string, configured config.Gate, found []string) gate {
 	read := filesAt(ctx, p, commit)
-	g := gate{commands: configured.Commands}
+	g := gate{commands: configured.Commands, dirs: slices.Compact([]string{"", p.subproject()})}
 	if configured.CI {
 		return g
 	}
 	for _, next := range []func() []string{
 		func() []string { return unitTest(ctx, p, commit) },
 		func() []string { return listedInPlan(ctx, p) },
-		func() []string { return Detect(read).Test },
+		func() []string { return p.toolchain(read).Test },
 		func() []string { return found },
 	} {
 		if len(g.commands) > 0 {
@@ -139,35 +141,46 @@ func (g gate) redefined(before, after Files) []string {
 			files = append(files, script)
 		}
 	}
-	if g.runsPackageScripts() {
-		old, now := readPackage(before("package.json")).Scripts, readPackage(after("package.json")).Scripts
-		if slices.ContainsFunc(append(gateScripts, "pretest", "posttest"), func(name string) bool { return old[name] != "" && old[name] != now[name] }) {
-			files = append(files, "package.json")
+	for _, dir := range g.dirs {
+		if file := path.Join(dir, "package.json"); g.runsPackageScripts() {
+			old, now := readPackage(before(file)).Scripts, readPackage(after(file)).Scripts
+			if slices.ContainsFunc(append(gateScripts, "pretest", "posttest"), func(name string) bool { return old[name] != "" && old[name] != now[name] }) {
+				files = append(files, file)
+			}
 		}
-	}
-	if g.runs("make ") && !bytes.Equal(makeTest.Find(before("Makefile")), makeTest.Find(after("Makefile"))) {
-		files = append(files, "Makefile")
+		if file := path.Join(dir, "Makefile"); g.runs("make ") && !bytes.Equal(makeTest.Find(before(file)), makeTest.Find(after(file))) {
+			files = append(files, file)
+		}
 	}
 	return files
 }
 
 // impose returns tree with the gate defined as the trunk defines it.
 func (g gate) impose(ctx context.Context, p Project, tree string, redefined []string) (string, error) {
-	restore := slices.Clone(g.scripts)
-	if slices.Contains(redefined, "Makefile") {
-		restore = append(restore, "Makefile")
+	restore, packages := slices.Clone(g.scripts), []string{}
+	for _, file := range redefined {
+		switch path.Base(file) {
+		case "Makefile":
+			restore = append(restore, file)
+		case "package.json":
+			packages = append(packages, file)
+		}
 	}
 	tree, err := p.Mirror.Restore(ctx, tree, p.Trunk, restore...)
-	if err != nil || !slices.Contains(redefined, "package.json") {
+	if err != nil || len(packages) == 0 {
 		return tree, err
 	}
-	// Only its scripts: the change may need the dependencies that it adds.
-	data := filesAt(ctx, p, tree)("package.json")
-	pkg := map[string]any{}
-	_ = json.Unmarshal(data, &pkg) // a broken one fails the new gate
-	scripts := map[string]string{}
-	maps.Copy(scripts, readPackage(data).Scripts)
-	maps.Copy(scripts, readPackage(filesAt(ctx, p, p.Trunk)("package.json")).Scripts)
-	pkg["scripts"] = scripts
-	return p.Mirror.Edit(ctx, tree, map[string][]byte{"package.json": encode(pkg)})
+	// Only their scripts: the change may need the dependencies that it adds.
+	edits := map[string][]byte{}
+	for _, file := range packages {
+		data := filesAt(ctx, p, tree)(file)
+		pkg := map[string]any{}
+		_ = json.Unmarshal(data, &pkg) // a broken one fails the new gate
+		scripts := map[string]string{}
+		maps.Copy(scripts, readPackage(data).Scripts)
+		maps.Copy(scripts, readPackage(filesAt(ctx, p, p.Trunk)(file)).Scripts)
+		pkg["scripts"] = scripts
+		edits[file] = encode(pkg)
+	}
+	return p.Mirror.Edit(ctx, tree, edits)
 }

@@ -109,6 +109,29 @@ func TestAChangeToTheGateMustPassTheOldAndTheNew(t *testing.T) {
 	}
 }
 
+func TestAPlanInASubfolderHasThatFoldersGateToo(t *testing.T) {
+	p := project(t, files{
+		"go.mod": "module a", "docs/package.json": `{"scripts":{"build":"b"}}`, "pnpm-workspace.yaml": "packages: [my web]", "pnpm-lock.yaml": "{}",
+		"my web/package.json": `{"scripts":{"test":"old"},"dependencies":{"a":"1"}}`,
+	})
+	if got := p.Gate(t.Context()); len(got) != 2 {
+		t.Errorf("docs is no subproject, but the gate is %q", got)
+	}
+	p.Plans = []string{"my web/docs/PLAN.md"}
+	got := slices.Concat(setupFor(t.Context(), p, p.Trunk).each, p.Gate(t.Context()))
+	if want := []string{"cd './my web' && pnpm install --frozen-lockfile", "go vet ./...", "go test ./...", "cd './my web' && pnpm run test"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	trial := must(newTrial(t.Context(), p, Trial{Purpose: TestHead, Footing: p.Trunk, Commit: commit(t, p, files{"my web/package.json": `{"scripts":{"test":"new"}}`})}))
+	var scripts []string
+	for _, pass := range trial.passes {
+		scripts = append(scripts, readPackage(filesAt(t.Context(), p, pass.Tree)("my web/package.json")).Scripts["test"])
+	}
+	if !slices.Equal(scripts, []string{"old", "new"}) {
+		t.Errorf("a change to its script runs %q", scripts)
+	}
+}
+
 func TestATickKeepsAGreenResult(t *testing.T) {
 	p := project(t, files{"unit-test": "#!/bin/sh"})
 	key := func(plan string) string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -68,6 +69,51 @@ func Detect(read Files) Toolchain {
 		t.Test = []string{"make " + string(target[1])}
 	}
 	return t
+}
+
+// subproject returns the folder of the project that the first plan belongs to, or "" if that is the top one.
+func (p Project) subproject() string {
+	dir := "."
+	if len(p.Plans) > 0 {
+		dir = path.Dir(p.Plans[0])
+	} else if len(p.Docs) > 0 {
+		dir = p.Docs[0]
+	}
+	if path.Base(dir) == "docs" {
+		dir = path.Dir(dir)
+	}
+	if dir == "." {
+		return ""
+	}
+	return dir
+}
+
+// within reads the files of a folder. A member of a JavaScript workspace has the top folder's lock file.
+func (read Files) within(dir string) Files {
+	member := read("pnpm-workspace.yaml") != nil || bytes.Contains(read("package.json"), []byte(`"workspaces"`))
+	return func(name string) []byte {
+		data := read(path.Join(dir, name))
+		if data == nil && member && slices.Contains([]string{"package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"}, name) {
+			return read(name)
+		}
+		return data
+	}
+}
+
+// toolchain returns the usual commands of the top folder, and then those of the plan's subproject.
+func (p Project) toolchain(read Files) Toolchain {
+	t, dir := Detect(read), p.subproject()
+	if dir == "" {
+		return t
+	}
+	there := func(commands []string) []string {
+		for i, command := range commands {
+			commands[i] = "cd " + shellWord("./"+dir) + " && " + command
+		}
+		return commands
+	}
+	own := Detect(read.within(dir))
+	return Toolchain{append(t.Setup, there(own.Setup)...), append(t.Warm, there(own.Warm)...), append(t.Test, there(own.Test)...)}
 }
 
 // gateScripts are the scripts of a package.json that make up its gate, in the order that they run.
@@ -139,15 +185,15 @@ type setup struct {
 
 func setupFor(ctx context.Context, p Project, commit string) setup {
 	read := filesAt(ctx, p, commit)
-	usual := Detect(read)
+	usual := p.toolchain(read)
 	s := setup{each: usual.Setup, once: usual.Warm}
 	if len(p.Settings.Setup) > 0 {
 		s.each = p.Settings.Setup
 	}
 	if len(s.each)+len(s.once) > 0 {
 		parts := []any{s.each, s.once, p.Settings.Image, p.Settings.Env}
-		for _, path := range manifests {
-			parts = append(parts, read(path))
+		for _, name := range manifests {
+			parts = append(parts, read(name), read(path.Join(p.subproject(), name)))
 		}
 		s.key = Digest(parts...)
 	}

@@ -69,7 +69,7 @@ func (j *job) enter(ctx context.Context, spec sandbox.Spec) (box *sandbox.Box, l
 	}, nil
 }
 
-// A warmth records the last set-up run on the default branch.
+// A warmth records the last set-up run on the default branch, for the top folder or one subproject.
 type warmth struct {
 	Key   string   // of the commands and the manifests that they read
 	Hosts []string // that it reached, which later runs may reach too
@@ -89,7 +89,7 @@ func (j *job) warm(ctx context.Context, w *workspace) error {
 	defer lock.(*sync.Mutex).Unlock()
 
 	dir := j.r.CacheOf(j.Project)
-	cache, record := filepath.Join(dir, "cache"), filepath.Join(dir, "warmth.json")
+	cache, record := filepath.Join(dir, "cache"), filepath.Join(dir, "warmth-"+Digest(j.p.subproject())+".json")
 	var last warmth
 	if data, err := os.ReadFile(record); err == nil {
 		_ = json.Unmarshal(data, &last) // a torn record only means another run
