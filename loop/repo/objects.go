@@ -61,8 +61,8 @@ func (o *objects) use(do func(*filesystem.Storage) error) error {
 
 func (o *objects) load(packs []string) {
 	o.packs = packs
-	o.storage = filesystem.NewStorageWithOptions(wholePacks{osfs.New(o.dir), packs},
-		cache.NewObjectLRU(4*cache.MiByte), filesystem.Options{LargeObjectThreshold: 1 << 20})
+	// Set no LargeObjectThreshold: go-git streams the wrong bytes from a delta that steps back in its base.
+	o.storage = filesystem.NewStorage(wholePacks{osfs.New(o.dir), packs}, cache.NewObjectLRU(4*cache.MiByte))
 }
 
 func (o *objects) forget() {
