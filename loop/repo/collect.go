@@ -18,6 +18,9 @@ import (
 // Files that the agent added by force are kept although they are ignored. git
 // takes a nested repository for plain files once the index names a path in it,
 // so each gets a placeholder, which git add then finds to be deleted.
+//
+// A file that was committed with line ends that its attributes forbid is one
+// that git add would mend, touched or not. If its bytes are as they were, it is put back.
 const snapshot = `
 GIT_DIR=$(mktemp -d)
 trap 'rm -rf "$GIT_DIR"' EXIT
@@ -28,7 +31,7 @@ printf '%s\n' "$objects" >"$GIT_DIR/objects/info/alternates"
 echo "$start" >"$GIT_DIR/HEAD"
 exclude=.git/info/exclude
 [ -f $exclude ] || exclude=/dev/null
-printf '[core]\nexcludesFile=%s\nattributesFile=/dev/null\ncompression=1\nsafecrlf=false\n' $exclude >"$GIT_DIR/config"
+printf '[core]\nrepositoryFormatVersion=0\nexcludesFile=%s\nattributesFile=/dev/null\ncompression=1\nsafecrlf=false\n' $exclude >"$GIT_DIR/config"
 
 others() { git ls-files --others --exclude-standard; }
 if ! { cp -p ".git/fsd-index-$start" "$GIT_DIR/index" && new=$(others); } 2>/dev/null; then
@@ -54,6 +57,11 @@ if [ -f .git/index ] && ! [ .git/index -ef ".git/fsd-index-$start" ]; then
 		git update-index -z --add --remove --stdin 2>/dev/null || :
 fi
 git add --all
+if [ -n "$(git ls-files -- '*.gitattributes')" ]; then
+	git diff-index --cached --diff-filter=M "$start" | sed -n '/^:100/p' >"$GIT_DIR/modified"
+	cut -f2 "$GIT_DIR/modified" | git hash-object --no-filters --stdin-paths | paste -d' ' - "$GIT_DIR/modified" |
+		sed -n 's|^\([0-9a-f]*\) :[0-9]* \([0-9]*\) \1 [0-9a-f]* M|\2 \1|p' | git update-index --index-info
+fi
 `
 
 // DiffScript prints the patch from a clone's first commit to its files as they
