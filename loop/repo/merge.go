@@ -11,7 +11,8 @@ type Merged struct {
 	Conflicts []string // paths; none if the merge is clean
 }
 
-// Merge merges two commits as git would, without making a commit.
+// Merge merges two commits as git would, without making a commit. It heeds no
+// .gitattributes, so a file marked merge=union can still conflict.
 func (m *Mirror) Merge(ctx context.Context, ours, theirs string) (Merged, error) {
 	first, err := m.Commit(ctx, ours)
 	if err != nil {

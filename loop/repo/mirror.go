@@ -37,16 +37,14 @@ type Mirror struct {
 	served  atomic.Value // the plumbing.Hash of the last tree found free of Git LFS
 }
 
-// Open opens the mirror in dir, making it if need be.
+// Open opens the mirror in dir. If there is none, or a power cut has damaged it, it starts empty.
 func Open(dir string) (*Mirror, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err != nil {
-		if err := initGit(dir, "bare = true\n", nil); err != nil {
-			return nil, fmt.Errorf("making a mirror: %w", err)
-		}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("making a mirror: %w", err)
 	}
 	// The sandbox mounts the objects by their real path.
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
@@ -59,10 +57,8 @@ func Open(dir string) (*Mirror, error) {
 	if m.objects.recent, err = lru.New[plumbing.Hash, *plumbing.MemoryObject](256); err != nil {
 		return nil, err
 	}
-	lock := m.refsLock()
-	defer lock.Close()
-	if alone, _ := lock.TryLock(); alone {
-		m.removeStaleLocks()
+	if err := m.mend(); err != nil {
+		return nil, fmt.Errorf("making a mirror: %w", err)
 	}
 	return m, nil
 }
@@ -101,20 +97,6 @@ func (m *Mirror) Close() error {
 
 // Objects returns the folder that clones borrow from. A sandbox must see it, read-only, at this path.
 func (m *Mirror) Objects() string { return filepath.Join(m.dir, "objects") }
-
-// Size returns the bytes that the mirror's files hold.
-func (m *Mirror) Size(ctx context.Context) (size int64, err error) {
-	err = filepath.WalkDir(m.dir, func(_ string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() {
-			return ctx.Err() // files come and go while git works
-		}
-		if info, err := d.Info(); err == nil {
-			size += info.Size()
-		}
-		return nil
-	})
-	return size, err
-}
 
 // Scattered reports whether the mirror has so many loose objects or packs that it is worth a [Mirror.Compact].
 func (m *Mirror) Scattered() bool {
@@ -159,7 +141,7 @@ func (m *Mirror) shareRefs(ctx context.Context) (unlock func(), err error) {
 func (m *Mirror) removeStaleLocks() {
 	_ = filepath.WalkDir(m.dir, func(path string, d fs.DirEntry, _ error) error {
 		switch {
-		case path == m.Objects():
+		case filepath.Dir(path) == m.Objects() && d.IsDir() && d.Name() != "info":
 			return fs.SkipDir
 		case d != nil && !d.IsDir() && (strings.HasSuffix(path, ".lock") || path == filepath.Join(m.dir, "packed-refs.new")):
 			os.Remove(path)

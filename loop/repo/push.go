@@ -111,7 +111,7 @@ var (
 	rejected   = regexp.MustCompile(`(?m)^!\t[^\t]*:refs/heads/([^\t]+)\t\[(?:remote )?rejected\] \((.*)\)$`)
 	remoteSaid = regexp.MustCompile(`(?m)^remote: (?:error: )?(.*\S)`)
 	// The remote saw the branch move between its offer and our update.
-	raced    = regexp.MustCompile(`but expected|reference already exists|incorrect old value|unable to resolve reference`)
+	raced    = regexp.MustCompile(`but expected|reference already exists|reference does not exist|incorrect old value|unable to resolve reference`)
 	workflow = regexp.MustCompile("without `?workflows?`? (permission|scope)")
 )
 

@@ -26,11 +26,12 @@ const heads = "refs/heads/"
 
 // call returns a run of git in which r is the remote called origin.
 func (r Remote) call(args ...string) call {
-	url := r.URL
+	url, config := r.URL, []string{"http.lowSpeedLimit", "1", "http.lowSpeedTime", "120"}
 	if abs, err := filepath.Abs(url); err == nil && !strings.Contains(url, "://") {
-		url = abs
+		// Before 2.48, git serves a folder of another owner only if the user's settings, which it cannot see here, allow that.
+		url, config = abs, []string{"remote.origin.uploadpack", "git -c 'safe.directory=*' upload-pack"}
 	}
-	config := []string{"remote.origin.url", url, "http.lowSpeedLimit", "1", "http.lowSpeedTime", "120"}
+	config = append(config, "remote.origin.url", url)
 	if r.Token != "" {
 		// git would send the header on to wherever it was redirected.
 		config = append(config, "http.followRedirects", "false",
@@ -73,7 +74,7 @@ func (m *Mirror) Fetch(ctx context.Context, remote Remote, branches ...string) e
 	}
 	defer unlock()
 	for len(specs) > 0 {
-		gone, err := m.fetch(ctx, remote, specs...)
+		gone, err := m.fetch(ctx, remote, specs)
 		left := slices.DeleteFunc(slices.Clone(specs), func(spec string) bool { return spec == "+"+gone+":"+gone })
 		if len(left) == len(specs) {
 			return err
@@ -89,15 +90,18 @@ func (m *Mirror) Fetch(ctx context.Context, remote Remote, branches ...string) e
 var noSuchRef = regexp.MustCompile(`(?m)(?:couldn't find remote ref|not our ref) ([^ \n]+)$`)
 
 // fetch also returns the ref, if any, for lack of which it failed.
-func (m *Mirror) fetch(ctx context.Context, remote Remote, specs ...string) (gone string, err error) {
+func (m *Mirror) fetch(ctx context.Context, remote Remote, specs []string, config ...string) (gone string, err error) {
 	args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance",
 		"--no-recurse-submodules", "--no-show-forced-updates", "--update-shallow", "origin"}
 	c := remote.call(append(args, specs...)...)
-	c.config = append(c.config, "advice.fetchShowForcedUpdates", "false")
+	c.config = slices.Concat(c.config, config, []string{"advice.fetchShowForcedUpdates", "false"})
 	_, err = m.run(ctx, c)
 	if failure, ok := errors.AsType[*gitError](err); ok {
 		if match := noSuchRef.FindStringSubmatch(failure.stderr); match != nil {
 			return match[1], fmt.Errorf("the remote has no %s, so it is %w", match[1], ErrMissing)
+		}
+		if strings.Contains(failure.stderr, "from promisor remote") {
+			return "", fmt.Errorf("%s is a partial clone, and fsd needs all of its history; run `git fetch --refetch --no-filter` there", remote.URL)
 		}
 	}
 	return "", err
@@ -115,7 +119,8 @@ func (m *Mirror) FetchCommit(ctx context.Context, remote Remote, ref string) (co
 		return "", err
 	}
 	defer unlock()
-	if _, err := m.fetch(ctx, remote, "+"+ref+":"+fetched); err != nil {
+	// No branch will say whether it arrived whole, so keep its pack: unpacking writes a commit before its files.
+	if _, err := m.fetch(ctx, remote, []string{"+" + ref + ":" + fetched}, "fetch.unpackLimit", "1"); err != nil {
 		return "", err
 	}
 	err = m.objects.use(func(s *filesystem.Storage) error {

@@ -44,9 +44,8 @@ func TestFetchFollowsTheRemote(t *testing.T) {
 	equal(t, "from the pack", string(must(g.Read(f.ctx, d, "f7"))), "7")
 
 	loose := g.commit(d, "unpushed", "1")
-	before := must(g.Size(f.ctx))
 	check(t, g.Compact(f.ctx))
-	equal(t, "compacted", []any{fetch(), string(must(g.Read(f.ctx, loose, "unpushed"))), before > 0}, []any{branches{"trunk": d}, "1", true})
+	equal(t, "compacted", []any{fetch(), string(must(g.Read(f.ctx, loose, "unpushed")))}, []any{branches{"trunk": d}, "1"})
 
 	sh(t, f.remote.URL, "git update-ref refs/pull/7/head "+c)
 	equal(t, "pull", must(g.FetchCommit(f.ctx, f.remote, "refs/pull/7/head")), c)
