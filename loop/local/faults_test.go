@@ -128,6 +128,9 @@ func TestAnAgentCannotMakeTheHostRunItsHooks(t *testing.T) {
 	proof := filepath.Join(t.TempDir(), "ran")
 	s.git("config", "core.hooksPath", "hooks") // as husky and its like set it
 	s.git("config", "core.fsmonitor", "hooks/post-checkout")
+	s.git("config", "hook.named.command", "hooks/post-checkout || :") // which git 2.54 and later run
+	s.git("config", "--add", "hook.named.event", "post-index-change")
+	s.git("config", "--add", "hook.named.event", "reference-transaction")
 	s.cast(roles{planner: "true", developer: `mkdir -p hooks .git/hooks
 		for hook in pre-commit post-commit post-checkout post-merge post-index-change reference-transaction pre-auto-gc; do
 			printf '#!/bin/sh\ntouch ` + proof + `\n' | tee hooks/$hook >.git/hooks/$hook; chmod +x hooks/$hook .git/hooks/$hook

@@ -21,6 +21,8 @@ import (
 func (w workTree) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{
 		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "user.useConfigOnly=true", "--literal-pathspecs",
+		// Since 2.54, git also runs hooks that its settings name. Our commands raise only these events.
+		"-c", "hook.post-index-change.enabled=false", "-c", "hook.reference-transaction.enabled=false",
 	}, args)...)
 	cmd.Dir, cmd.SysProcAttr = w.root, &syscall.SysProcAttr{Setpgid: true}
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
@@ -68,9 +70,12 @@ func (w workTree) tip(ctx context.Context) (tip, error) {
 	if !w.isRepository() {
 		return tip{}, nil
 	}
-	out, err := w.git(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
-	if words := strings.Fields(out); err == nil && len(words) >= 2 {
-		return tip{Ref: words[1], Commit: words[0]}, nil
+	out, err := w.git(ctx, "rev-parse", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD", "--")
+	switch words := strings.Fields(out); {
+	case len(words) > 0 && words[0] == "sha256": // which git prints even before the first commit
+		return tip{}, errors.New("this repository uses SHA-256, and fsd reads only those made by `git init --object-format=sha1`")
+	case err == nil && len(words) >= 3:
+		return tip{Ref: words[2], Commit: words[1]}, nil
 	}
 	if ref, unborn := w.git(ctx, "symbolic-ref", "HEAD"); unborn == nil && ctx.Err() == nil {
 		if _, err := w.git(ctx, "rev-parse", "--quiet", "--verify", "HEAD"); err != nil {

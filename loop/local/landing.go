@@ -113,7 +113,7 @@ func (l *landingLock) removeStaleLocks(c landing) {
 	if err != nil || begun.ModTime().After(l.made) {
 		return // this process began it, and has seen its git commands end
 	}
-	for _, name := range []string{"index", "HEAD", c.Ref} {
+	for _, name := range []string{"index", "HEAD", c.Ref, "reftable/tables.list"} {
 		lock := filepath.Join(l.gitDir, name+".lock")
 		info, err := os.Stat(lock)
 		if err != nil {

@@ -77,6 +77,17 @@ func TestARepositoryNeedsNoCommit(t *testing.T) {
 	s.contains(s.said(), "the tests pass")
 }
 
+func TestASHA256RepositoryIsRefusedByName(t *testing.T) {
+	t.Parallel()
+	s := &story{TB: t, Options: Options{Root: t.TempDir()}}
+	s.git("init", "-q", "--object-format=sha256")
+	for range 2 { // before its first commit, and after
+		_, err := workTree{root: s.Root}.tip(t.Context())
+		s.contains(fmt.Sprint(err), "uses SHA-256")
+		s.git("commit", "-q", "--allow-empty", "-m", "Ada's commit")
+	}
+}
+
 func TestWorkFollowsTheUsersCommitsButNotToAnotherBranch(t *testing.T) {
 	s := newStory(t, "a")
 	s.cast(roles{developer: "await go; " + writes})

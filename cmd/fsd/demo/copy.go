@@ -82,7 +82,7 @@ func (s *stage) defaultBranch() string { return s.repo.Branches()[0] } // it was
 // commitFolder returns a new repository, whose one commit holds dir's files.
 func (s *stage) commitFolder(dir string) (string, error) {
 	repo := filepath.Join(s.dir, "folder.git")
-	if _, err := s.git(s.dir, "", "init", "--quiet", "--bare", "--template=", "--initial-branch=main", repo); err != nil {
+	if _, err := s.git(s.dir, "", "init", "--quiet", "--bare", "--template=", "--object-format=sha1", "--initial-branch=main", repo); err != nil {
 		return "", err
 	}
 	git := func(stdin string, args ...string) (string, error) {

@@ -18,9 +18,10 @@ import (
 
 // firstCommit commits only the given files: the folder may hold anything.
 func (f Files) firstCommit(ctx context.Context, p Person, yes bool, files ...string) error {
-	question := "Make the first commit, of these two files?"
+	question, create := "Make the first commit, of these two files?", []string{"init", "-q"}
 	if _, err := os.Lstat(filepath.Join(f.Root, ".git")); err != nil {
 		question = "Run `git init` here, and commit these two files?"
+		create = append(create, "--object-format=sha1") // all that fsd reads, whatever git's default
 	} else if _, err := f.git(ctx, "rev-parse", "--verify", "HEAD"); err == nil {
 		return nil
 	}
@@ -32,7 +33,7 @@ func (f Files) firstCommit(ctx context.Context, p Person, yes bool, files ...str
 			return nil
 		}
 	}
-	if _, err := f.git(ctx, "init", "-q"); err != nil {
+	if _, err := f.git(ctx, create...); err != nil {
 		return err
 	}
 	commit := append([]string{"commit", "-q", "-m", "Start the project", "--"}, files...)
