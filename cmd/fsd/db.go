@@ -80,6 +80,8 @@ Stop fsd first. A password may come from PGPASSWORD in place of the URL.`,
 	}
 }
 
+var errNoDatabase = errors.New("there is no database yet; `fsd serve` makes it")
+
 // withDatabase opens the database of `fsd serve`, which must exist.
 func (a *app) withDatabase(ctx context.Context, use func(config.Machine, *store.Store) error) error {
 	m, err := a.machine()
@@ -88,7 +90,7 @@ func (a *app) withDatabase(ctx context.Context, use func(config.Machine, *store.
 	}
 	db, err := store.OpenReader(ctx, m.Database())
 	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New("there is no database yet: `fsd serve` makes it")
+		return errNoDatabase
 	} else if err != nil {
 		return err
 	}

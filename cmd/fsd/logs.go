@@ -6,12 +6,15 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"fsd/cmd/fsd/server"
 	"fsd/config"
 	"fsd/loop/local"
+	"fsd/loop/store"
 )
 
 func init() { register("fsd", logsCommand) }
@@ -19,21 +22,41 @@ func init() { register("fsd", logsCommand) }
 func logsCommand(a *app) *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
-		Use:   "logs",
-		Short: "Print the log of the last `fsd dev`",
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Use:   "logs [OWNER/NAME[#ISSUE]]",
+		Short: "Print what the agents and tests said",
+		Long: `Print what the agents and tests said in this folder's last ` + "`fsd dev`" + `.
+
+If there was none, or you name a repository, print the tasks that ` + "`fsd serve`" + `
+is running, else its latest. With an issue's number, print that task.`,
+		Example: "  fsd logs -f\n  fsd logs acme/site#12",
+		Args:    takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, out := cmd.Context(), cmd.OutOrStdout()
 			root, dirs, err := a.project()
 			if err != nil {
 				return err
 			}
 			place := local.Locate(config.Machine{}, root, dirs) // logs are in the work tree, so no setting matters
-			if !follow && len(place.Logs()) == 0 {
-				return errors.New("there is no log here yet; `fsd dev` writes one")
+			if len(args) == 0 && len(place.Logs()) > 0 {
+				return printLogs(ctx, out, place, follow)
 			}
-			return printLogs(cmd.Context(), cmd.OutOrStdout(), place, follow)
+			repo, issue, _ := strings.Cut(strings.Join(args, ""), "#")
+			if len(args) > 0 && !strings.Contains(repo, "/") {
+				return usageError{errors.New("name a repository as OWNER/NAME, or a task as OWNER/NAME#ISSUE")}
+			}
+			err = a.withDatabase(ctx, func(_ config.Machine, db *store.Store) error {
+				return (&server.Tail{Store: db, Out: out, Repo: repo, Issue: issue}).Print(ctx, follow)
+			})
+			switch {
+			case !errors.Is(err, errNoDatabase) || len(args) > 0:
+				return err
+			case follow:
+				return printLogs(ctx, out, place, follow)
+			}
+			return errors.New("there is no log here yet; `fsd dev` writes one")
 		},
 	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing what is added, and later runs' logs")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing what is added, and later runs")
 	return cmd
 }
 

@@ -160,7 +160,7 @@ func (o *owner) draining(limit string) (p *process, url string, finish func()) {
 	})
 	o.must(err)
 	o.write("config.yml", string(settings))
-	o.alice.OpenIssue("Greet", "do: await go; echo hello >src/hello", "fsd")
+	o.alice.OpenIssue("Greet", "do: await go; echo hello >src/hello; echo finished", "fsd")
 	p, url = o.serve("--drain", limit)
 	o.developing(filepath.Join(o.home, "fsd.db"), store.Running)
 	p.signal()
@@ -175,6 +175,26 @@ func TestASignalLetsRunningWorkFinish(t *testing.T) {
 	finish()
 	p.exits(0)
 	o.developing(filepath.Join(o.home, "fsd.db"), store.Done)
+}
+
+func TestLogsShowTheServersTasks(t *testing.T) {
+	o := newOwner(t)
+	o.start("logs", "acme/site").exits(1, "no database yet")
+	p, _, finish := o.draining("1h")
+	follower := o.start("logs", "-f")
+	follower.says(`^== acme/site, `)
+	follower.says(`\[Greet\] develop prompt`)
+	finish()
+	follower.says(`^    finished\n`)
+	p.exits(0)
+	follower.signal()
+	if said := follower.exits(exitInterrupted); strings.Count(said, "develop prompt") != 1 {
+		t.Errorf("it repeated itself:\n%s", said)
+	}
+	o.start("logs").exits(0, `^    finished$`)
+	o.start("logs", "acme/site#1").exits(0, `^    finished$`)
+	o.start("logs", "acme/site#2").exits(1, "no transcript")
+	o.start("logs", "acme/shop").exits(1, "no repository acme/shop")
 }
 
 func TestWorkThatASignalCutShortStartsAgain(t *testing.T) {

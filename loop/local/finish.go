@@ -165,7 +165,7 @@ func (r *run) end(ctx context.Context, err error) {
 		r.say("The plan holds back %s; `fsd tasks` shows which.", loop.Count(aside, "task"))
 	}
 	if err != nil {
-		r.journal.write("The run ended: "+loop.Line(err.Error(), 2000), "")
+		r.journal.write(loop.Entry(time.Now(), "The run ended: "+loop.Line(err.Error(), 2000), ""))
 	}
 	if r.board.cards != nil {
 		r.held = false

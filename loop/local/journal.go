@@ -2,7 +2,6 @@ package local
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -51,7 +50,7 @@ func (p Place) Logs() []string {
 
 func (j *journal) say(text string) {
 	text = loop.Plain(text)
-	j.write(text, "")
+	j.write(loop.Entry(time.Now(), text, ""))
 	if j.tell != nil {
 		j.tell(text)
 	}
@@ -60,23 +59,18 @@ func (j *journal) say(text string) {
 // transcribe logs a line of a step's transcript. With no run there is no journal, and it does nothing.
 func (j *journal) transcribe(s loop.Step, e store.Event) {
 	if j != nil {
-		j.write(fmt.Sprintf("[%s] %s %s: %s", loop.Line(s.In.Title, 60), s.Kind, e.Kind, loop.Line(e.Title, 200)), loop.Clip(e.Text, 64<<10))
+		j.write(s.Entry(e))
 	}
 }
 
-func (j *journal) write(heading, text string) {
-	var entry strings.Builder
-	fmt.Fprintln(&entry, time.Now().Format(time.TimeOnly), strings.TrimSpace(heading))
-	for line := range strings.Lines(loop.Plain(text)) {
-		fmt.Fprintln(&entry, "    "+strings.TrimSuffix(line, "\n"))
-	}
+func (j *journal) write(entry string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if cmp.Or(j.tree.direct(j.file), j.tree.makeOwn(logsDir)) != nil {
 		return // the store has the transcripts too
 	}
 	if file, err := os.OpenFile(j.tree.abs(j.file), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-		_, _ = file.WriteString(entry.String())
+		_, _ = file.WriteString(entry)
 		file.Close()
 	}
 }

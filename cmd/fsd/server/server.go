@@ -4,7 +4,7 @@
 // [Start] listens first, so that /readyz can say what is missing (front.go),
 // and then opens each part (open.go). Around the bot are its logs (log.go),
 // metrics (metrics.go) and alerts (alert.go). A [Rehearsal] is the same bot
-// with nothing to write to (rehearsal.go).
+// with nothing to write to (rehearsal.go), and a [Tail] prints its transcripts (tail.go).
 package server
 
 import (
