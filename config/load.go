@@ -23,7 +23,6 @@ type Flags struct {
 	Mode        string
 	Parallel    int
 	CallTimeout time.Duration
-	Fast        bool
 }
 
 // Default returns the settings of a machine whose owner has set nothing. It
@@ -103,7 +102,7 @@ func Load(flags Flags) (Machine, error) {
 	if err != nil {
 		return Machine{}, err
 	}
-	m.StateDir, m.Fast = stateDir, flags.Fast
+	m.StateDir = stateDir
 	var given [][3]string // from, path and value
 	for _, v := range variables {
 		given = append(given, [3]string{v[0], v[1], os.Getenv(v[0])})

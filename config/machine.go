@@ -51,7 +51,6 @@ type Machine struct {
 	CAFile   string `yaml:"ca_file"`   // trusted beside the system's roots
 	DiskGB   int    `yaml:"disk_gb"`   // cap on the state folder
 
-	Fast  bool     `yaml:"-"` // --fast: skip the second, deep pass over a plan
 	Notes []string `yaml:"-"` // what the owner should know, but is no mistake
 
 	sources  map[string]source // by the setting's path; the rest are defaults

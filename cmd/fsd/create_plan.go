@@ -23,7 +23,7 @@ see the difference before it is replaced.`,
 				if cmd.Flags().Changed("from") {
 					return d.Rewrite(cmd.Context(), from)
 				}
-				return d.CreatePlan(cmd.Context(), a.flags.Fast)
+				return d.CreatePlan(cmd.Context(), a.fast)
 			})
 		},
 	}

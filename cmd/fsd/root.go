@@ -18,6 +18,7 @@ import (
 // own that are settings, such as --parallel, to the fields of flags.
 type app struct {
 	workingDir string
+	fast       bool // only create-plan heeds it, but it may stand before any command
 	flags      config.Flags
 }
 
@@ -45,7 +46,7 @@ func newRoot() *cobra.Command {
 	flags.StringVar(&a.workingDir, "working-dir", "", "the `folder` that holds the plan (default docs, else the repository's root)")
 	flags.StringVar(&a.flags.AgentCmd, "agent-cmd", "", "a shell `command` that plays every role")
 	flags.StringVar(&a.flags.ClaudeCmd, "claude-cmd", "", "the `command` that starts Claude Code")
-	flags.BoolVar(&a.flags.Fast, "fast", false, "skip the second, deep pass over a new plan")
+	flags.BoolVar(&a.fast, "fast", false, "write a new plan without the critic's pass")
 	cobra.CheckErr(root.MarkPersistentFlagDirname("working-dir"))
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	root.SetVersionTemplate("fsd {{.Version}}\n")

@@ -56,7 +56,7 @@ func (a *app) installService(cmd *cobra.Command, m config.Machine, manager servi
 		return err
 	}
 	s := service.Service{Command: []string{self, "serve"}, Env: service.Environment(m), Grace: defaultDrain + 30*time.Second}
-	for _, flag := range []string{"agent-cmd", "claude-cmd", "fast"} {
+	for _, flag := range []string{"agent-cmd", "claude-cmd"} {
 		if f := cmd.Flag(flag); f.Changed {
 			s.Command = append(s.Command, "--"+flag+"="+f.Value.String())
 		}
