@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -84,24 +83,6 @@ func (a *app) console(cmd *cobra.Command, browse bool) error {
 	}
 	<-ctx.Done()
 	return nil
-}
-
-// repository is [app.project] for a folder that must exist, in a git repository.
-func (a *app) repository() (root string, dirs []string, err error) {
-	dir, err := filepath.Abs(a.workingDir)
-	if err != nil {
-		return "", nil, err
-	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", nil, fmt.Errorf("there is no folder %s", dir)
-	}
-	if root, dirs, err = a.project(); err != nil {
-		return "", nil, err
-	}
-	if _, err := os.Lstat(filepath.Join(root, ".git")); errors.Is(err, os.ErrNotExist) {
-		return "", nil, fmt.Errorf("%s is not in a git repository; `fsd init` starts one", dir)
-	}
-	return root, dirs, nil
 }
 
 // openBrowser does nothing where there is no desktop: the link has been printed.

@@ -19,12 +19,6 @@ import (
 // person is whoever is at the standard input and output.
 var person = sync.OnceValue(func() *terminal.Terminal { return terminal.New(os.Stdin, os.Stdout) })
 
-// documents returns the project's brief, answers, requirements and plan.
-func (a *app) documents() (desk.Files, error) {
-	root, dirs, err := a.project()
-	return desk.Files{Root: root, Dirs: dirs}, err
-}
-
 // atDesk opens the project for a conversation with its agents.
 func (a *app) atDesk(ctx context.Context, yes bool, do func(*desk.Desk) error) (err error) {
 	files, err := a.documents()

@@ -1,17 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"fsd/config"
-	"fsd/loop/plan"
 )
 
 // app holds the flags that all commands share. A command binds flags of its
@@ -104,53 +99,3 @@ func noArgs(cmd *cobra.Command, args []string) error {
 
 // machine returns the machine's settings, with the flags applied.
 func (a *app) machine() (config.Machine, error) { return config.Load(a.flags) }
-
-// project returns the repository's root, and the folders in it where the plan
-// and its companions are looked for, slash-separated and in order. Outside a
-// repository, the working folder stands in for the root.
-func (a *app) project() (root string, dirs []string, err error) {
-	dir, err := filepath.Abs(a.workingDir)
-	if err != nil {
-		return "", nil, err
-	}
-	root, rel := rootOf(dir)
-	if a.workingDir == "" || rel == "." {
-		return root, []string{"docs", "."}, nil
-	}
-	return root, []string{rel, path.Join(rel, "docs")}, nil
-}
-
-// rootOf returns the repository that holds an absolute folder, or else the
-// folder itself, and the slash-separated way from there to the folder.
-func rootOf(dir string) (root, rel string) {
-	for root, rel = dir, "."; ; root, rel = filepath.Dir(root), path.Join(filepath.Base(root), rel) {
-		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
-			return root, rel
-		}
-		if root == filepath.Dir(root) {
-			return dir, "."
-		}
-	}
-}
-
-// findPlan returns the repository's root, and the plan's slash-separated path in it.
-func (a *app) findPlan() (root, file string, err error) {
-	root, dirs, err := a.project()
-	if err != nil {
-		return "", "", err
-	}
-	file = plan.Find("PLAN.md", dirs, func(dir string) (names []string) {
-		entries, _ := os.ReadDir(filepath.Join(root, dir)) // a missing folder holds no plan
-		for _, e := range entries {
-			names = append(names, e.Name())
-		}
-		return names
-	})
-	switch {
-	case file != "":
-		return root, file, nil
-	case a.workingDir != "":
-		return "", "", fmt.Errorf("there is no PLAN.md in %s; `fsd create-plan` writes one", a.workingDir)
-	}
-	return "", "", errors.New("there is no PLAN.md in docs or the root; `fsd create-plan` writes one")
-}
