@@ -7,7 +7,8 @@
 // [Folder.Run] looks at the project whenever a step ends, and twice a second
 // (run.go). A look follows the plan's tasks through the user's edits
 // (tasks.go), moves those under way and starts more (look.go, pick.go), puts
-// what needs a person to them (people.go, companions.go), and lands what is ready (line.go).
+// what needs a person to them (people.go, offer.go, companions.go), and lands
+// what is ready (line.go). It edits the plan only to tick or add a task (edit.go).
 // A goal becomes a plan of its own (goal.go), and a run that the console starts keeps
 // to what was asked for there (scope.go).
 // When no task is left, the gate and the tester have the last word (finish.go).

@@ -69,10 +69,10 @@ func (r *run) finish(ctx context.Context) error {
 
 // renewOnce gives a log that the last run gave up on another try.
 func (r *run) renewOnce(ctx context.Context, key string) error {
-	if r.said[key] {
+	if r.renewed[key] {
 		return nil
 	}
-	r.said[key] = true
+	r.renewed[key] = true
 	steps, err := loop.Log(ctx, r.db, r.ID(), key)
 	if n := len(steps); err != nil || n == 0 || steps[n-1].Active() || steps[n-1].Out.Reply != nil && steps[n-1].Out.Reply.JSON != nil {
 		return err

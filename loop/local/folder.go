@@ -63,12 +63,8 @@ func Known(m config.Machine) ([]Place, error) {
 	}
 	var places []Place
 	for _, e := range entries {
-		var p Place
-		data, err := os.ReadFile(filepath.Join(m.StateDir, "local", e.Name(), placeFile))
-		if err != nil || json.Unmarshal(data, &p) != nil {
-			continue // it is just being made
-		}
-		if _, err := os.Stat(p.Root); err == nil {
+		p, ok := readPlace(filepath.Join(m.StateDir, "local", e.Name(), placeFile))
+		if _, err := os.Stat(p.Root); ok && err == nil {
 			places = append(places, Locate(m, p.Root, p.Dirs))
 		}
 	}
@@ -77,6 +73,13 @@ func Known(m config.Machine) ([]Place, error) {
 }
 
 const placeFile = "place.json"
+
+// readPlace reads a placeFile, which a project that is just being made may not have yet.
+func readPlace(file string) (p Place, ok bool) {
+	data, err := os.ReadFile(file)
+	ok = err == nil && json.Unmarshal(data, &p) == nil
+	return p, ok
+}
 
 // state returns the path of a file beside the project's database.
 func (p Place) state(name string) string { return filepath.Join(filepath.Dir(p.Database), name) }

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -37,12 +36,9 @@ func (f *Folder) removeDeparted() error {
 	all := filepath.Dir(f.place.state(""))
 	entries, err := os.ReadDir(all)
 	for _, e := range entries {
-		var p Place
 		file := filepath.Join(all, e.Name(), placeFile) // which each opening writes
-		if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &p) != nil {
-			continue
-		}
-		if _, gone := os.Stat(p.Root); errors.Is(gone, fs.ErrNotExist) && unchangedFor(file, loop.WorkLife) {
+		p, ok := readPlace(file)
+		if _, gone := os.Stat(p.Root); ok && errors.Is(gone, fs.ErrNotExist) && unchangedFor(file, loop.WorkLife) {
 			err = errors.Join(err, sandbox.RemoveAll(filepath.Dir(file)))
 		}
 	}

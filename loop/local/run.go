@@ -57,7 +57,9 @@ type run struct {
 	board   board
 
 	looks, landed, repairs int
-	said                   map[string]bool
+	said                   map[string]bool     // the news that is told only once
+	shown                  map[string]bool     // the ids of the offers that it has made
+	renewed                map[string]bool     // the logs, other than tasks', that it has given another try
 	asked                  map[int64]time.Time // when each open request was first seen
 	paused                 bool                // by a message
 
@@ -75,7 +77,10 @@ type run struct {
 // [RunOptions.OnlyAsked], if those that were asked for are done. After
 // any end, even a crash, another call goes on from the last finished step.
 func (f *Folder) Run(ctx context.Context, o RunOptions) (err error) {
-	r := &run{Folder: f, RunOptions: o, began: time.Now(), scope: newScope(!o.OnlyAsked), said: map[string]bool{}, asked: map[int64]time.Time{}}
+	r := &run{
+		Folder: f, RunOptions: o, began: time.Now(), scope: newScope(!o.OnlyAsked),
+		said: map[string]bool{}, shown: map[string]bool{}, renewed: map[string]bool{}, asked: map[int64]time.Time{},
+	}
 	release, err := r.begin(ctx)
 	if err != nil {
 		return err
