@@ -69,7 +69,7 @@ func (a *app) setUp(ctx context.Context, ask bool) error {
 	if err := config.SetAll(m.File, chosen); err != nil {
 		return err
 	}
-	person().Say("Saved the engine %s in %s.", chosen["engine"], m.File)
+	person().Say("Saved %q as the engine, in %s.", chosen["engine"], m.File)
 	return a.trySetup(ctx)
 }
 

@@ -51,7 +51,7 @@ func (r *run) readAnswers() map[string][]loop.Feedback {
 		if answer := strings.TrimSpace(body[label[1]:]); answer != "" {
 			_, question, _ := strings.Cut(part[:len(part)-len(body)], ": ")
 			answers[mark[1]] = append(answers[mark[1]], loop.Feedback{
-				ID: "answer-" + loop.Digest(mark[0]+answer), Author: r.author.Name,
+				ID: "answer-" + loop.Digest(mark[0]+answer), Author: r.user(),
 				Text: fmt.Sprintf("You asked: %s\nThe answer: %s", question, loop.Clip(answer, 32<<10)),
 			})
 		}

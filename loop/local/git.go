@@ -85,13 +85,24 @@ func (w workTree) tip(ctx context.Context) (tip, error) {
 	return tip{}, fmt.Errorf("cannot read HEAD: %w", cmp.Or(ctx.Err(), err))
 }
 
-// author returns who the user commits as, or else fsd itself.
+// nobody is who commits for a user who has no git identity.
+var nobody = repo.Author{Name: "fsd", Email: "fsd@localhost"}
+
+// user names the person whose work tree it is.
+func (f *Folder) user() string {
+	if f.author == nobody {
+		return "the user"
+	}
+	return f.author.Name
+}
+
+// author returns who the user commits as.
 func (w workTree) author(ctx context.Context) repo.Author {
 	ident, err := w.git(ctx, "var", "GIT_AUTHOR_IDENT")
 	name, rest, _ := strings.Cut(ident, " <")
 	email, _, ok := strings.Cut(rest, ">")
 	if err != nil || !ok {
-		return repo.Author{Name: "fsd", Email: "fsd@localhost"}
+		return nobody
 	}
 	return repo.Author{Name: name, Email: email}
 }

@@ -85,7 +85,7 @@ func (r *run) merge(ctx context.Context, t *task, tree string) error {
 	rec := t.record
 	rec.Commit, rec.Card = l.To, r.card(t)
 	rec.Card.Stage, rec.Card.Reason, rec.Card.Finished = loop.StageDone, "it landed as "+l.To[:7], time.Now()
-	if rec.Card.ApprovedBy = r.author.Name + ", by starting fsd dev"; rec.Approved != "" {
+	if rec.Card.ApprovedBy = r.user() + ", by starting fsd dev"; rec.Approved != "" {
 		rec.Card.ApprovedBy = rec.By
 	}
 	if t.evidence.Untested {

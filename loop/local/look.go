@@ -40,7 +40,7 @@ func (r *run) resume(ctx context.Context) (err error) {
 		return err
 	}
 	for _, id := range r.Approve {
-		if ok, err := r.approve(ctx, id, r.author.Name); err != nil || !ok {
+		if ok, err := r.approve(ctx, id, r.user()); err != nil || !ok {
 			return cmp.Or(err, fmt.Errorf("nothing called %q is waiting for approval; `fsd status` shows what is", id))
 		}
 	}

@@ -26,7 +26,7 @@ func (r *run) listen(ctx context.Context) error {
 			if rec := r.records[m.Task]; rec != nil {
 				m.Text = cmp.Or(m.Text, rec.Offer.ID)
 			}
-			if _, err := r.approve(ctx, m.Text, cmp.Or(m.By, r.author.Name)); err != nil {
+			if _, err := r.approve(ctx, m.Text, cmp.Or(m.By, r.user())); err != nil {
 				return err
 			}
 		default:
@@ -56,7 +56,7 @@ func (r *run) readFeedback() {
 	file := r.tree.find(feedbackFile, slices.Concat(r.place.Dirs, []string{"."})...)
 	src, _ := r.tree.read(file) // most runs have none
 	if text := strings.TrimSpace(loop.Plain(strings.TrimPrefix(string(src), "\ufeff"))); text != "" {
-		r.feedback = []loop.Feedback{{ID: "feedback-" + loop.Digest(text), Author: r.author.Name, Text: loop.Clip(text, 32<<10)}}
+		r.feedback = []loop.Feedback{{ID: "feedback-" + loop.Digest(text), Author: r.user(), Text: loop.Clip(text, 32<<10)}}
 		r.sayOnce("%s goes to every task that has not landed: %s", file, loop.Line(text, 80))
 	}
 }

@@ -123,7 +123,7 @@ func settingsPage(v settings) templ.Component {
 }
 
 var duties = map[config.Role]string{
-	config.Planner: "Writes and orders plans", config.Developer: "Changes the code", config.Megathinker: "Develops every fourth cycle",
+	config.Planner: "Writes and orders plans", config.Developer: "Changes the code", config.Megathinker: "Develops every fourth task",
 	config.Reviewer: "Judges each change", config.Tester: "Checks acceptance", config.Interviewer: "Asks questions, and chats",
 }
 
