@@ -17,9 +17,13 @@ services:
       - systempaths=unconfined
     environment: # passed on if they are set, in the shell or in .env
       - ANTHROPIC_API_KEY
+      - ANTHROPIC_AUTH_TOKEN
       - ANTHROPIC_BASE_URL
+      - CLAUDE_CODE_OAUTH_TOKEN
       - OPENAI_API_KEY
+      - OPENAI_BASE_URL
       - GEMINI_API_KEY
+      - GOOGLE_GEMINI_BASE_URL
       - FSD_GITHUB_URL
       - HTTPS_PROXY
       - NO_PROXY
