@@ -111,7 +111,9 @@ var (
 	rejected   = regexp.MustCompile(`(?m)^!\t[^\t]*:refs/heads/([^\t]+)\t\[(?:remote )?rejected\] \((.*)\)$`)
 	remoteSaid = regexp.MustCompile(`(?m)^remote: (?:error: )?(.*\S)`)
 	// The remote saw the branch move between its offer and our update.
-	raced    = regexp.MustCompile(`but expected|reference already exists|reference does not exist|incorrect old value|unable to resolve reference`)
+	raced = regexp.MustCompile(`but expected|reference already exists|reference does not exist|incorrect old value|unable to resolve reference`)
+	// GitHub reports trouble of its own as a rejection. A later try may work.
+	passing  = regexp.MustCompile(`(?m)Internal Server Error|due to timeout|^fail(ure|ed)$`)
 	workflow = regexp.MustCompile("without `?workflows?`? (permission|scope)")
 )
 
@@ -127,6 +129,8 @@ func rejection(stdout, stderr string) *PushError {
 		switch {
 		case why == "stale info", raced.MatchString(message):
 			return &PushError{branch, ErrMoved, ""}
+		case passing.MatchString(message):
+			return nil
 		case workflow.MatchString(message):
 			return &PushError{branch, ErrWorkflow, message}
 		case !strings.HasPrefix(why, "atomic push fail"): // or another branch is the cause

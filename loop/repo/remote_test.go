@@ -102,6 +102,17 @@ func TestPushSaysWhyItWasRefused(t *testing.T) {
 	equal(t, "mirror", must(f.Branches(f.ctx)), branches{})
 }
 
+func TestTheRemotesOwnTroubleIsNoRefusal(t *testing.T) {
+	for _, why := range []string{
+		"Internal Server Error", "failure",
+		"Unable to determine if workflow can be created or updated due to timeout; `workflows` scope may be required.",
+	} {
+		if got := rejection("!\tabc:refs/heads/main\t[remote rejected] ("+why+")\n", ""); got != nil {
+			t.Error(got)
+		}
+	}
+}
+
 func TestTheTokenGoesToTheRemoteAndNowhereElse(t *testing.T) {
 	t.Parallel()
 	f := setUp(t)
