@@ -97,6 +97,11 @@ func (a Actor) CloseAs(n int, reason string) {
 // Reopen reopens an issue or pull request.
 func (a Actor) Reopen(n int) { a.do("PATCH", obj{"state": "open"}, "/issues/%d", n) }
 
+// Lock locks a conversation, or unlocks it.
+func (a Actor) Lock(n int, locked bool) {
+	a.do(pick(locked, "PUT", "DELETE"), nil, "/issues/%d/lock", n)
+}
+
 // Label adds labels to an issue or pull request.
 func (a Actor) Label(n int, labels ...string) {
 	a.do("POST", obj{"labels": labels}, "/issues/%d/labels", n)

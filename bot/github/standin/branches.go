@@ -12,7 +12,7 @@ var errEmpty = refuse(409, "Git Repository is empty.")
 
 func (r *Repo) branchJSON(ref string) obj {
 	name, sha := strings.TrimPrefix(ref, heads), r.refs[ref]
-	return obj{"name": name, "commit": obj{"sha": sha, "url": r.api() + "/commits/" + sha}, "protected": len(r.rules[name].json()) > 0}
+	return obj{"name": name, "commit": obj{"sha": sha, "url": r.api() + "/commits/" + sha}, "protected": r.rules[name].Classic || len(r.rules[name].json()) > 0}
 }
 
 func (c *call) listBranches() (any, error) {
@@ -28,7 +28,7 @@ func (c *call) getBranch() (any, error) {
 	self := r.api() + "/branches/" + name
 	return r.branchJSON(heads + name).with(obj{
 		"commit": r.commitJSON(head), "_links": obj{"self": self, "html": r.web()}, "protection_url": self + "/protection",
-		"protection": obj{"enabled": false, "required_status_checks": obj{"enforcement_level": "off", "contexts": []string{}, "checks": []obj{}}},
+		"protection": r.rules[name].protectionJSON(),
 	}), nil
 }
 

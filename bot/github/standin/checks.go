@@ -18,6 +18,10 @@ type checkRun struct {
 	log                string // of a job
 }
 
+// suite returns the id of the run's check suite. An App has one on a commit,
+// but each run of a workflow has its own.
+func (run *checkRun) suite() int64 { return pick(run.app == run.repo.s.actions, run.id, run.app.ID) }
+
 // A checkReport is what an App says of a check run.
 type checkReport struct {
 	Name, Status, Conclusion string
@@ -91,7 +95,7 @@ func (run *checkRun) json() obj {
 	return obj{
 		"id": run.id, "node_id": nodeID("CR", run.id), "name": run.Name, "head_sha": run.SHA, "external_id": run.ExternalID,
 		"status": run.Status, "conclusion": orNull(run.Conclusion), "started_at": run.started, "completed_at": orNull(run.completed),
-		"url": api, "html_url": web, "details_url": web, "app": run.app.json(), "check_suite": obj{"id": run.app.ID}, "pull_requests": []obj{},
+		"url": api, "html_url": web, "details_url": web, "app": run.app.json(), "check_suite": obj{"id": run.suite()}, "pull_requests": []obj{},
 		"output": obj{
 			"title": orNull(run.Output.Title), "summary": orNull(run.Output.Summary), "text": orNull(run.Output.Text),
 			"annotations_count": len(run.annotations), "annotations_url": api + "/annotations",
@@ -114,8 +118,9 @@ func latest[T any](items []T, key func(T) string) []T {
 	return out
 }
 
+// latestRuns keeps the last run of each name in each suite, and so those of a workflow's earlier runs too.
 func (r *Repo) latestRuns(sha string) []*checkRun {
-	return latest(r.checks[sha], func(run *checkRun) string { return run.app.Slug + "/" + run.Name })
+	return latest(r.checks[sha], func(run *checkRun) string { return fmt.Sprint(run.suite(), "/", run.Name) })
 }
 
 func (r *Repo) latestStatuses(sha string) []*status {

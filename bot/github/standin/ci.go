@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"hash/crc32"
+	"slices"
 	"strings"
 )
 
@@ -45,7 +47,7 @@ func (r *Repo) SetCI(workflows ...CI) {
 	r.ci = workflows
 }
 
-// RunCI runs the workflows on a branch's head now, as a person's re-run would.
+// RunCI starts the workflows afresh on a branch's head.
 func (r *Repo) RunCI(branch string) {
 	defer r.s.change()()
 	is := first(r.pulls, func(is *issue) bool { return is.open() && is.pull.from(branch) })
@@ -81,6 +83,23 @@ func (r *Repo) startCI(branch, sha string, is *issue, readied bool) {
 			})
 		}
 	}
+}
+
+// listWorkflowRuns lists the runs on one commit. Each has one job, and shares its id.
+func (c *call) listWorkflowRuns() (any, error) {
+	r := c.repo
+	jobs := where(r.checks[c.query.Get("head_sha")], func(run *checkRun) bool { return run.app == c.s.actions })
+	slices.Reverse(jobs)
+	return obj{"total_count": len(jobs), "workflow_runs": page(c, jobs, func(job *checkRun) obj {
+		api := fmt.Sprintf("%s/actions/runs/%d", r.api(), job.id)
+		return obj{
+			"id": job.id, "node_id": nodeID("WFR", job.id), "run_number": job.id, "check_suite_id": job.suite(),
+			"workflow_id": crc32.ChecksumIEEE([]byte(job.Name)), "name": job.Name, "display_title": job.Name, "path": ".github/workflows/" + job.Name + ".yml",
+			"event": "pull_request", "status": job.Status, "conclusion": orNull(job.Conclusion), "created_at": job.started, "updated_at": job.started,
+			"head_sha": job.SHA, "head_branch": nil, "head_commit": nil, "repository": r.json(), "head_repository": r.json(), "pull_requests": []obj{},
+			"url": api, "html_url": fmt.Sprintf("%s/actions/runs/%d", r.web(), job.id),
+		}.links(api, "jobs logs check_suite cancel rerun artifacts workflow")
+	})}, nil
 }
 
 // job returns the job in the call's path, which shares its check run's id, or nil.

@@ -90,7 +90,7 @@ func (c *call) commentBody() (string, error) {
 
 func (c *call) createComment() (any, error) {
 	body, err := c.commentBody()
-	if err != nil {
+	if err := cmp.Or(c.maySpeak(c.issue), err); err != nil {
 		return nil, err
 	}
 	return c.issue.newComment(c.user, body, nil, anchor{}).json(), nil
@@ -105,7 +105,7 @@ func (c *call) mayChangeComment() error {
 
 func (c *call) updateComment() (any, error) {
 	body, err := c.commentBody()
-	if err := cmp.Or(c.mayChangeComment(), err); err != nil {
+	if err := cmp.Or(c.mayChangeComment(), c.maySpeak(c.comment.issue), err); err != nil {
 		return nil, err
 	}
 	m := c.comment
@@ -126,6 +126,14 @@ func (c *call) deleteComment() (any, error) {
 	delete(c.s.nodes, m.nodeID())
 	m.changed(c.user, "deleted", nil)
 	return nil, nil
+}
+
+// Redate moves a comment's updated_at on by a second, with no edit. GitHub's is
+// now and then a second past created_at from the start.
+func (r *Repo) Redate(comment int64) {
+	defer r.s.change()()
+	m := r.comments[comment]
+	m.updated = m.updated.Add(time.Second)
 }
 
 type reaction struct {
@@ -169,6 +177,9 @@ func (c *call) react() (any, error) {
 	}
 	if !slices.Contains(emoji, in.Content) {
 		return nil, invalid("content", "%q is not a reaction", in.Content)
+	}
+	if c.comment != nil && c.comment.issue.locked || c.issue != nil && c.issue.locked {
+		return nil, refuse(403, "Nobody can react in a locked conversation.")
 	}
 	list := c.reactions()
 	for _, x := range *list {

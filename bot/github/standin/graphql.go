@@ -163,7 +163,8 @@ func (c *call) draftMutation(draft bool) resolver {
 			return nil, cmp.Or[error](err, errNotFound)
 		}
 		is := n[subject].(*issue)
-		switch err := c.may(is.repo, true, "pull_requests", pick(c.user == is.author, Read, Write)); {
+		role := pick(c.user == is.author, Read, Write)
+		switch err := cmp.Or(c.may(is.repo, true, "pull_requests", role), c.may(is.repo, true, "contents", role)); {
 		case err != nil:
 			return nil, err
 		case !is.open():
@@ -186,6 +187,7 @@ func (t *text) node(is *issue, kind, id string) node {
 	slices.Reverse(edits)
 	n := node{
 		subject: is, "__typename": kind, "id": id, "body": t.body, "author": t.author.node(), "createdAt": t.created, "lastEditedAt": nil, "editor": nil,
+		"includesCreatedEdit": len(edits) > 0,
 		"userContentEdits": resolver(func(args map[string]any) (any, error) {
 			return node{"totalCount": len(edits), "nodes": edits[:min(len(edits), max(integer(args["first"]), 0))]}, nil
 		}),

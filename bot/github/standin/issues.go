@@ -19,6 +19,7 @@ type issue struct {
 	closed    time.Time // zero while open
 	closedBy  *user
 	reason    string
+	locked    bool
 	comments  []*comment
 	events    []*event
 	reactions []reaction
@@ -75,7 +76,7 @@ func (is *issue) sharedJSON() obj {
 		"user": is.author.json(), "author_association": is.repo.association(is.author), "labels": each(is.labels, (*label).json),
 		"created_at": is.created, "updated_at": is.updated, "closed_at": orNull(is.closed),
 		"html_url": is.web(), "comments_url": is.api() + "/comments",
-		"locked": false, "active_lock_reason": nil, "assignee": nil, "assignees": []obj{}, "milestone": nil,
+		"locked": is.locked, "active_lock_reason": nil, "assignee": nil, "assignees": []obj{}, "milestone": nil,
 	}
 }
 
@@ -223,6 +224,24 @@ func (is *issue) setState(by *user, state, reason string) error {
 func (c *call) updateIssue() (any, error) {
 	err := c.edit()
 	return c.issue.json(), err
+}
+
+// setLock locks or unlocks a conversation.
+func (c *call) setLock() (any, error) {
+	if is, locked := c.issue, !c.deleting(); is.locked != locked {
+		is.locked = locked
+		is.record(c.user, pick(locked, "locked", "unlocked"), obj{"lock_reason": nil})
+		is.changed(c.user, pick(locked, "locked", "unlocked"), nil)
+	}
+	return nil, nil
+}
+
+// maySpeak keeps a locked conversation to people with write access. An App is none.
+func (c *call) maySpeak(is *issue) error {
+	if is.locked && (c.app != nil || !c.is(Write, c.repo)) {
+		return refuse(403, "Unable to create comment because issue is locked.")
+	}
+	return nil
 }
 
 func (c *call) listBlockers() (any, error) { return page(c, c.issue.blockers, (*issue).json), nil }

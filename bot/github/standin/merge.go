@@ -79,6 +79,9 @@ func (is *issue) merge(who identity, in mergeRequest, fromQueue bool) error {
 	if err != nil {
 		return err
 	}
+	if why := r.againstWorkflows(who, heads+baseRef, sha); why != "" {
+		return refuse(403, "%s", why)
+	}
 	if p.baseRef != baseRef || !is.open() || p.draft { // while git ran
 		return refuse(405, "Base branch was modified. Review and try the merge again.")
 	}

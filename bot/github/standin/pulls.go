@@ -125,7 +125,7 @@ func (is *issue) follow(by *user, branch, sha string) error {
 				v.dismiss(by)
 			}
 		}
-		return is.begin(by, "synchronize")
+		return cmp.Or(is.carryApprovals(sha), is.begin(by, "synchronize"))
 	}
 	return nil
 }

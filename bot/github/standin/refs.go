@@ -86,8 +86,8 @@ func (r *Repo) objection(who identity, ref, sha string) string {
 			return fmt.Sprintf("cannot lock ref '%s': '%s' exists", ref, other)
 		}
 	}
-	if file := r.newWorkflow(who, ref, sha); file != "" {
-		return fmt.Sprintf("refusing to allow a GitHub App to create or update workflow `%s` without `workflows` permission", file)
+	if why := r.againstWorkflows(who, ref, sha); why != "" {
+		return why
 	}
 	if broken := r.rulesFor(who, branch).againstPush(r, r.refs[ref], sha); broken != "" {
 		return "push declined due to repository rule violations: " + broken
@@ -95,9 +95,9 @@ func (r *Repo) objection(who identity, ref, sha string) string {
 	return ""
 }
 
-// newWorkflow returns a workflow file that who may not push: one that is at
-// sha, and is not just so on any branch.
-func (r *Repo) newWorkflow(who identity, ref, sha string) string {
+// againstWorkflows objects to a workflow file that who may not push: one that
+// is at sha, and is not just so on any branch.
+func (r *Repo) againstWorkflows(who identity, ref, sha string) string {
 	const folder = ".github/workflows"
 	e := r.entry(sha, folder)
 	if e == nil || who.install == nil || who.holds("workflows", "write") {
@@ -114,7 +114,7 @@ func (r *Repo) newWorkflow(who identity, ref, sha string) string {
 			known := r.entry(r.refs[branch], path)
 			return known != nil && known.Hash == file.Hash
 		}) {
-			return path
+			return fmt.Sprintf("refusing to allow a GitHub App to create or update workflow `%s` without `workflows` permission", path)
 		}
 	}
 	return ""

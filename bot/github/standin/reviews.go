@@ -19,7 +19,8 @@ type review struct {
 	id     int64
 	issue  *issue
 	state  string
-	commit string
+	commit string // that was reviewed
+	shown  string // that the API names, which a push can change: see carryApprovals
 }
 
 // An anchor is the place of a comment on a diff.
@@ -89,7 +90,7 @@ func (is *issue) place(commit string, remarks []remark, wholeFile bool) (anchors
 
 func (is *issue) newReview(by *user, state, body, commit string) *review {
 	s := is.repo.s
-	v := &review{text: s.newText(by, body), id: s.newID(), issue: is, state: state, commit: commit}
+	v := &review{text: s.newText(by, body), id: s.newID(), issue: is, state: state, commit: commit, shown: commit}
 	is.pull.reviews = append(is.pull.reviews, v)
 	id := nodeID("PRR", v.id)
 	s.nodes[id] = func() node { return v.node(is, "PullRequestReview", id) }
@@ -112,12 +113,30 @@ func (v *review) dismiss(by *user) {
 	v.changed(by, "dismissed")
 }
 
+// carryApprovals has the approvals of a pull request's head name sha, the head
+// to come, if that leaves its diff as it was.
+func (is *issue) carryApprovals(sha string) error {
+	r, p := is.repo, is.pull
+	approvals := where(p.reviews, func(v *review) bool { return v.state == approved && v.shown == p.head })
+	if len(approvals) == 0 {
+		return nil
+	}
+	before, beforeErr := r.diff(p.base, p.head)
+	after, afterErr := r.diff(p.base, sha)
+	if slices.Equal(before, after) {
+		for _, v := range approvals {
+			v.shown = sha
+		}
+	}
+	return cmp.Or(beforeErr, afterErr)
+}
+
 func (v *review) json() obj {
 	is := v.issue
 	web := fmt.Sprintf("%s#pullrequestreview-%d", is.web(), v.id)
 	o := obj{
 		"id": v.id, "node_id": nodeID("PRR", v.id), "user": v.author.json(), "author_association": is.repo.association(v.author),
-		"body": v.body, "state": v.state, "commit_id": v.commit, "html_url": web, "pull_request_url": is.pullAPI(),
+		"body": v.body, "state": v.state, "commit_id": v.shown, "html_url": web, "pull_request_url": is.pullAPI(),
 		"_links": obj{"html": href(web), "pull_request": href(is.pullAPI())},
 	}
 	if v.state != pending {

@@ -21,6 +21,8 @@ type Rules struct {
 	NoForcePush    bool
 	NoDeletion     bool
 	AdminsBypass   bool
+	// Classic makes them classic branch protection, which shows only its required checks.
+	Classic bool
 }
 
 // SetRules replaces a branch's rules.
@@ -95,6 +97,9 @@ func (r *Repo) verified(c *object.Commit) bool {
 }
 
 func (u Rules) json() (rules []obj) {
+	if u.Classic {
+		return nil
+	}
 	add := func(on bool, kind string, parameters obj) {
 		if rule := (obj{"type": kind}); on {
 			if parameters != nil {
@@ -129,4 +134,11 @@ func (c *call) listRules() (any, error) {
 	}), nil
 }
 
-func (c *call) getProtection() (any, error) { return nil, refuse(404, "Branch not protected") }
+// protectionJSON is what a branch says of its classic protection.
+func (u Rules) protectionJSON() obj {
+	names := pick(u.Classic, u.RequiredChecks, nil)
+	return obj{"enabled": u.Classic, "required_status_checks": obj{
+		"enforcement_level": pick(len(names) == 0, "off", "everyone"), "contexts": append([]string{}, names...),
+		"checks": each(names, func(name string) obj { return obj{"context": name, "app_id": nil} }),
+	}}
+}

@@ -20,8 +20,8 @@
 // serve.go, and a change to a branch through refs.go. One lock guards all state.
 // Unexported methods expect it held, and let go of it only to run git.
 //
-// There are no teams, assignees, milestones or classic branch protection, and
-// of a fork there is only its pull request.
+// There are no teams, assignees or milestones, and of a fork there is only its
+// pull request.
 package standin
 
 import (

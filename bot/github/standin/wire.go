@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -120,6 +121,8 @@ type text struct {
 	edits            []edit // oldest first; from the first edit on, the first writing counts too
 }
 
+const maxEdits = 100
+
 type edit struct {
 	by *user
 	at time.Time
@@ -137,5 +140,8 @@ func (t *text) rewrite(by *user, body string, now time.Time) obj {
 	}
 	change := obj{"from": t.body}
 	t.body, t.updated, t.edits = body, now, append(t.edits, edit{by, now})
+	if len(t.edits) > maxEdits {
+		t.edits = slices.Delete(t.edits, 1, 2) // the first writing always stays
+	}
 	return change
 }
