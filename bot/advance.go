@@ -3,6 +3,7 @@ package bot
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"fsd/loop"
 )
@@ -74,6 +75,10 @@ func (l *look) hold(t *task) string {
 		return "a maintainer paused the repository"
 	case t.issue.HasLabel(labelPaused):
 		return "a maintainer paused it"
+	case l.locked(t.issue.Number):
+		return "its issue is locked, and an App cannot comment there"
+	case t.pull().Open && l.locked(t.Pull):
+		return fmt.Sprintf("#%d is locked, and an App cannot comment there", t.Pull)
 	case t == l.rolling:
 	case title == "" && t.issue.mark.Task != nil:
 		return "its task is not in the plan as that now reads"

@@ -37,7 +37,7 @@ func (l *look) objection(t *task, r remark) string {
 	switch {
 	case r.kind == github.OnDiff:
 		return "Say it in the conversation, where it is clear which head it is for."
-	case !r.Updated.Equal(r.Created):
+	case r.edited:
 		return edited
 	case commitPrefix.MatchString(first) && isThanks(rest):
 		head = first
@@ -126,20 +126,34 @@ func (l *look) standing(ctx context.Context, t *task) (s standing, err error) {
 	return s, nil
 }
 
-// A floor is how far the last /approve cancel reaches, in the ids of comments and of reviews.
+// A floor is the lowest id of a comment, and of a review, that still counts. A
+// cancel raises both. A new head raises the second, as GitHub makes an approving
+// review name any later head that has the same diff.
 type floor struct{ comment, review int64 }
+
+// nextReview returns an id above those of all the thread's reviews.
+func (t *thread) nextReview() int64 {
+	var last int64
+	for _, r := range t.remarks {
+		if r.kind == reviewKind {
+			last = max(last, r.ID)
+		}
+	}
+	return last + 1
+}
 
 // votes returns the writers' /approve commands on a thread that have been neither refused nor cancelled.
 func (l *look) votes(ctx context.Context, th *thread) (votes []remark, f floor, err error) {
 	answers := th.answers()
 	for _, r := range th.remarks {
+		f.review = max(f.review, r.mark.Reviews)
 		// The answer to a cancel stands for it, even if the cancel is deleted.
-		if r.mark.Reviews > 0 && len(r.mark.To) > 0 {
+		if r.mark.Reviews > 0 && r.mark.Presents == "" && len(r.mark.To) > 0 {
 			id := r.ID
 			if digits, ok := strings.CutPrefix(r.mark.To[0], "i"); ok {
 				id, _ = strconv.ParseInt(digits, 10, 64)
 			}
-			f = floor{max(f.comment, id), max(f.review, r.mark.Reviews)}
+			f.comment = max(f.comment, id)
 		}
 		if _, answered := answers[r.key]; answered || r.command.verb != "approve" {
 			continue
@@ -167,7 +181,7 @@ func (l *look) unanswered(ctx context.Context, th *thread, do func(remark) error
 		}
 		if done, err := l.hasReacted(ctx, r, github.ThumbsUp); err != nil {
 			return err
-		} else if done && r.Updated.Equal(r.Created) {
+		} else if done && !r.edited {
 			continue
 		}
 		can, err := l.byWriter(ctx, r)
@@ -208,18 +222,12 @@ func (l *look) answerApprovals(ctx context.Context) error {
 
 func (l *look) answerApproval(ctx context.Context, t *task, r remark) error {
 	if r.command.cancels() {
-		m := mark{Reviews: 1}
-		for _, v := range t.pr.remarks {
-			if v.kind == reviewKind {
-				m.Reviews = max(m.Reviews, v.ID+1)
-			}
-		}
 		l.again = true
 		text := "Nothing here is approved now. It merges only after a new `/approve`."
 		if t.Refusal.Queued {
 			text += " It was in GitHub's merge queue, and only a person can take it out of that."
 		}
-		return l.answer(ctx, r, text, m)
+		return l.answer(ctx, r, text, mark{Reviews: t.pr.nextReview()})
 	}
 	why := l.objection(t, r)
 	if why == "" && t.state.Action == loop.Stuck {
@@ -236,7 +244,7 @@ func (l *look) agreement(ctx context.Context, th *thread, asked *remark) (*remar
 	answers := th.answers()
 	for i, r := range th.remarks {
 		m, answered := answers[r.key]
-		if r.ID < asked.ID || r.command.verb != "approve" || !isThanks(r.command.arg) || !r.Updated.Equal(r.Created) || answered && m.Agreed != asked.mark.Once {
+		if r.ID < asked.ID || r.command.verb != "approve" || !isThanks(r.command.arg) || r.edited || answered && m.Agreed != asked.mark.Once {
 			continue
 		}
 		if answered {

@@ -120,8 +120,8 @@ func (b *Bot) Run(ctx context.Context) error {
 // moment later, and if fsd dies first, the sweep at start-up makes up for it.
 func (b *Bot) Deliver(d webhook.Delivery) {
 	// A check's sender is whoever pushed, so there the App's name says nothing.
-	isCheck := d.Event == "check_run" || d.Event == "status"
-	if d.Sender == b.self.Login && !isCheck || d.Event == "check_run" && d.Action != "completed" || d.Event == "check_suite" {
+	isCheck := d.Event == "check_run" || d.Event == "check_suite"
+	if isCheck && d.Action != "completed" || !isCheck && d.Event != "status" && d.Sender == b.self.Login {
 		return
 	}
 	b.mu.Lock()

@@ -44,6 +44,7 @@ type memory struct {
 	cards     map[string]store.Card
 	project   string    // the store's record of the project, as last written
 	protected time.Time // when the default branch last refused a tick
+	behind    time.Time // when it last refused a pull request for being behind it
 	looked    int64     // the bookmark's count when this machine last looked
 }
 

@@ -206,6 +206,9 @@ func (l *look) merge(ctx context.Context, t *task, tree string) (keeps bool, err
 	case t.Refusal.Of == of && time.Now().Before(t.Refusal.Until):
 		at.reason, at.person = t.Refusal.Reason, !t.Refusal.Queued
 		return t.Refusal.Queued, nil
+	case pull.MergeableState == "behind" && rules.Partial && !rules.Strict:
+		l.behind, l.rules.Strict, l.again = time.Now(), true, true
+		return true, nil
 	case pull.MergeableState == "blocked" && !rules.MergeQueue:
 		// The App may be allowed to go around the rules, so GitHub's refusal is not waited for.
 		at.reason, at.person = "GitHub says that the branch's rules block it"+demands(rules), true
@@ -225,7 +228,7 @@ func (l *look) merge(ctx context.Context, t *task, tree string) (keeps bool, err
 			method = better
 		}
 	}
-	commit, err := l.api.Merge(ctx, t.Pull, t.state.Head, method, "", "")
+	commit, err := l.api.Merge(ctx, t.Pull, t.state.Head, method)
 	l.doubt(t.Pull)
 	if err != nil {
 		return false, l.refused(ctx, t, of, err)
@@ -273,7 +276,7 @@ func demands(rules github.Rules) string {
 		{rules.CodeOwners, "a code owner must review it"},
 		{rules.ResolvedThreads, "every thread must be resolved"},
 		{rules.SignedCommits, "its commits must be signed, which fsd's are not, so sign them with `git rebase --gpg-sign --force-rebase`, force-push, and approve that head"},
-		{rules.Restricted, "only some may update the branch, so add the App to them or merge it yourself"},
+		{rules.Restricted, "only some may update the branch, so merge it yourself"},
 		{rules.Partial, "the merge box on the pull request says what is missing"},
 	} {
 		if rule.on {

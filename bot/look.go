@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -324,6 +325,8 @@ func (l *look) trunkRules(ctx context.Context) (github.Rules, error) {
 		if err != nil {
 			return rules, err
 		}
+		// Classic protection does not say that it is strict.
+		rules.Strict = rules.Strict || rules.Partial && time.Since(l.behind) < time.Hour
 		l.rules = &rules
 	}
 	return *l.rules, nil

@@ -30,7 +30,7 @@ type mark struct {
 	Status    *record              `json:"status,omitzero"`
 	To        []string             `json:"to,omitzero"`        // the remarks that it answers
 	Once      string               `json:"once,omitzero"`      // names a thing that is said only once
-	Reviews   int64                `json:"reviews,omitzero"`   // answering a cancel: the reviews that it withdraws have lower ids
+	Reviews   int64                `json:"reviews,omitzero"`   // answering a cancel, or presenting: reviews with lower ids approve nothing now
 	Agreed    string               `json:"agreed,omitzero"`    // answering an approval that is not of a head: what it was for
 	Questions []interview.Question `json:"questions,omitzero"` // of an interview's round
 	Includes  string               `json:"includes,omitzero"`  // answering an include: the remark, and a digest of its text

@@ -32,7 +32,7 @@ const help = "Add the `fsd` label to an issue and I work on it. Comment on my pu
 func (l *look) obey(ctx context.Context) {
 	for _, n := range slices.Sorted(maps.Keys(l.fresh)) {
 		th := l.threads[n]
-		if th == nil {
+		if th == nil || l.locked(n) { // with no receipt, a command would be carried out at every look
 			continue
 		}
 		answers := th.answers()

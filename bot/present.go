@@ -147,7 +147,7 @@ func (l *look) announce(ctx context.Context, t *task) error {
 	if last := l.presented(t, latest); last != "" {
 		news += fmt.Sprintf(" [See what changed](%s/compare/%s..%s).", l.info.URL, last, s.Head)
 	}
-	return l.reply(ctx, t, news, mark{Presents: s.Head})
+	return l.reply(ctx, t, news, mark{Presents: s.Head, Reviews: t.pr.nextReview()})
 }
 
 // pushHead puts the task's head on its branch, and reports whether it is there.
@@ -177,6 +177,10 @@ func (l *look) pushHead(ctx context.Context, t *task) (ok bool, err error) {
 		return false, err
 	}
 	err = l.push(ctx, t.Branch, s.Head)
+	if errors.Is(err, repo.ErrWorkflow) && !t.work.Follow && l.lacksWorkflows(ctx, t) {
+		t.work.Follow = true // GitHub takes an outdated workflow for a changed one
+		return false, l.drive(ctx, t)
+	}
 	if errors.Is(err, repo.ErrWorkflow) || errors.Is(err, repo.ErrRefused) {
 		return false, l.keepPatch(ctx, t, err)
 	}
@@ -185,6 +189,12 @@ func (l *look) pushHead(ctx context.Context, t *task) (ok bool, err error) {
 		err = l.runner.Pushed(ctx, l.p, t.work)
 	}
 	return err == nil, err
+}
+
+// lacksWorkflows reports whether the base has changed a workflow since the work left it.
+func (l *look) lacksWorkflows(ctx context.Context, t *task) bool {
+	changes, _ := l.p.Mirror.Changes(ctx, t.state.Footing, t.work.Base) // keepPatch reports a mirror that can't be read
+	return slices.ContainsFunc(changes, func(c repo.Change) bool { return strings.HasPrefix(c.Path, ".github/workflows/") })
 }
 
 // keepPatch stops a task whose push GitHub has refused, and hands its work over as a patch.

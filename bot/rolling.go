@@ -70,7 +70,7 @@ func (l *look) presentRolling(ctx context.Context, t *task, tip string) (err err
 	if t.state.Same, err = l.cleanUpdates(ctx, tip); err != nil {
 		return err
 	}
-	if t.checks.commit = tip; l.paused {
+	if t.checks.commit = tip; l.paused || l.locked(t.Pull) {
 		t.state.Action = loop.Paused
 		return nil
 	}

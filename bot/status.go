@@ -118,7 +118,7 @@ func (t *task) status() *remark {
 // report writes the task's one status comment. While an agent works, a change of figures alone is not worth a write.
 func (l *look) report(ctx context.Context, t *task) error {
 	p := l.position(t)
-	if p.stage == "" || t.started() && !t.advanced && !t.merged() && l.problem == "" {
+	if p.stage == "" || l.locked(t.issue.Number) || t.started() && !t.advanced && !t.merged() && l.problem == "" {
 		return nil
 	}
 	steady := t.record

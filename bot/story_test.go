@@ -212,6 +212,10 @@ func (s *story) act(who standin.Actor, verb string, args []string) {
 		remember(who.Comment(n, args[1]))
 	case "rewrites":
 		who.EditComment(int64(n), args[1])
+	case "locks":
+		who.Lock(n, args[1] != "no")
+	case "updates": // a pull request, by the button
+		who.UpdateBranch(n)
 	case "deletes":
 		who.DeleteComment(int64(n))
 	case "reviews": // N EVENT BODY [PATH:TEXT]...
@@ -295,6 +299,11 @@ func (s *story) happen(verb string, args []string) {
 		s.Repo.Configure(func(c *standin.Settings) {
 			c.NoAutoClose, c.DeleteOnMerge = slices.Contains(args, "no-auto-close"), slices.Contains(args, "delete-on-merge")
 		})
+	case "redate": // the last comment
+		s.Repo.Redate(int64(s.number(s.vars["last"])))
+	case "rerun": // CI, on a pull request
+		s.Repo.RunCI(s.branch(args[0]))
+		s.Await("CI ends", func() bool { return !s.ciRuns() })
 	case "ci":
 		s.Repo.SetCI(ciOf(args))
 		s.Repo.RunCI("main")
@@ -322,7 +331,7 @@ func rulesOf(words []string) standin.Rules {
 	has := func(word string) bool { return slices.Contains(words, word) }
 	rules := standin.Rules{
 		PullRequired: has("pulls"), Strict: has("strict"), LinearHistory: has("linear"),
-		SignedCommits: has("signed"), MergeQueue: has("queue"),
+		SignedCommits: has("signed"), MergeQueue: has("queue"), Classic: has("classic"),
 	}
 	if has("reviews") {
 		rules.Approvals = 1

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,7 @@ type remark struct {
 
 	verdict, commit string // of a review
 	command         command
+	edited          bool      // of an /approve in the conversation
 	reacted         []string  // the App's own reactions, as far as they are known
 	written         time.Time // when this process wrote it, if it did
 }
@@ -125,14 +127,14 @@ func (l *look) readThread(ctx context.Context, is *issue) (*thread, error) {
 	t := &thread{number: n, updated: is.UpdatedAt, since: time.Now(), read: time.Now()}
 	var comments []github.Comment
 	var onDiff []remark
-	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() (err error) { comments, err = l.api.Comments(ctx, n); return err })
+	g, inner := errgroup.WithContext(ctx)
+	g.Go(func() (err error) { comments, err = l.api.Comments(inner, n); return err })
 	if !is.IsPull && is.Open && is.HasLabel(labelGo) {
-		g.Go(func() (err error) { t.events, err = l.api.Events(ctx, n); return err })
+		g.Go(func() (err error) { t.events, err = l.api.Events(inner, n); return err })
 	}
 	if is.IsPull && is.Author.Login == l.self.Login {
-		g.Go(func() error { pull, err := l.api.Pull(ctx, n); t.pull = &pull; return err })
-		g.Go(func() (err error) { onDiff, err = l.readReviews(ctx, n); return err })
+		g.Go(func() error { pull, err := l.api.Pull(inner, n); t.pull = &pull; return err })
+		g.Go(func() (err error) { onDiff, err = l.readReviews(inner, n); return err })
 	}
 	if err := g.Wait(); err != nil {
 		return nil, err
@@ -140,11 +142,31 @@ func (l *look) readThread(ctx context.Context, is *issue) (*thread, error) {
 	for _, c := range comments {
 		t.remarks = append(t.remarks, l.remark(n, github.OnIssue, github.ReviewComment{Comment: c}))
 	}
+	if err := l.readEdited(ctx, t, old); err != nil {
+		return nil, err
+	}
 	t.remarks = append(t.remarks, onDiff...)
 	if old != nil {
 		t.inherit(old)
 	}
 	return t, nil
+}
+
+// readEdited asks, once for each timestamp, whether an /approve that seems to have been edited was.
+func (l *look) readEdited(ctx context.Context, t, old *thread) (err error) {
+	for i, r := range t.remarks {
+		if r.command.verb != "approve" || r.Updated.Equal(r.Created) {
+			continue
+		}
+		if known := cmp.Or(old, &thread{}).find(func(x remark) bool { return x.key == r.key && x.Updated.Equal(r.Updated) && x.Body == r.Body }); known != nil {
+			t.remarks[i].edited = known.edited
+		} else if t.remarks[i].edited, err = l.api.CommentEdited(ctx, r.NodeID); errors.Is(err, github.ErrNotFound) {
+			t.remarks[i].command = command{} // it has just been deleted
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readReviews reads the reviews before their comments, so that a review is seen whole or not at all.
@@ -237,9 +259,12 @@ func (t *thread) add(r remark) {
 	t.remarks = append(t.remarks, r)
 }
 
-// say comments on a thread, unless the mark names something that has been said there.
+// locked reports whether a conversation is locked, which keeps an App from commenting and reacting.
+func (l *look) locked(n int) bool { return l.issues[n] != nil && l.issues[n].Locked }
+
+// say comments on a thread, unless it is locked or the mark names something that has been said there.
 func (l *look) say(ctx context.Context, t *thread, text string, m mark) error {
-	if m.Once != "" && t.said(m.Once) != nil {
+	if l.locked(t.number) || m.Once != "" && t.said(m.Once) != nil {
 		return nil
 	}
 	c, err := l.api.Comment(ctx, t.number, m.end(text))
@@ -253,7 +278,7 @@ func (l *look) say(ctx context.Context, t *thread, text string, m mark) error {
 func (l *look) answer(ctx context.Context, to remark, text string, m mark) error {
 	t := l.threads[to.on]
 	m.To = append(m.To, to.key)
-	if to.kind != github.OnDiff {
+	if to.kind != github.OnDiff || l.locked(to.on) {
 		return l.say(ctx, t, text, m)
 	}
 	c, err := l.api.Reply(ctx, to.on, to.Thread(), m.end(text))
@@ -278,7 +303,7 @@ func (l *look) hasReacted(ctx context.Context, r remark, content string) (bool, 
 
 // react reacts to a remark, unless the App has, or it is of a kind that takes no reaction.
 func (l *look) react(ctx context.Context, r remark, content string) error {
-	if done, err := l.hasReacted(ctx, r, content); done || err != nil || r.kind == reviewKind {
+	if done, err := l.hasReacted(ctx, r, content); done || err != nil || r.kind == reviewKind || l.locked(r.on) {
 		return err
 	}
 	if err := l.api.React(ctx, r.kind, r.ID, content); err != nil {

@@ -96,17 +96,11 @@ func (l *look) vouchedText(ctx context.Context, t *task, label github.Event) (vo
 }
 
 // textSince returns an issue's text, and whether only writers have edited it at or after a time. A tie is an edit after.
-func (l *look) textSince(ctx context.Context, is *issue, at time.Time) (text github.Edits, clean bool, err error) {
-	if text, err = l.api.BodyEdits(ctx, is.Number); err != nil {
+func (l *look) textSince(ctx context.Context, is *issue, at time.Time) (text github.History, clean bool, err error) {
+	if text, err = l.api.History(ctx, is.Number); err != nil || !text.Forgotten.Before(at) {
 		return text, false, err
 	}
-	for _, told := range [][]github.Edit{text.Edits, text.Renames} {
-		if len(told) == github.MaxEdits && !told[len(told)-1].At.Before(at) {
-			return text, false, nil // there have been more than GitHub tells
-		}
-	}
-	changes := slices.Concat(text.Renames, text.Edits[:max(0, len(text.Edits)-1)]) // the first writing is no edit
-	for _, change := range changes {
+	for _, change := range text.Edits {
 		if change.At.Before(at) {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -34,7 +35,12 @@ type Check struct {
 	Conclusion string // GitHub's word: "skipped", "cancelled", "timed_out", …
 	ExternalID string
 	Title      string
+
+	suite int64
 }
+
+// ofActions reports whether the check is a job of GitHub Actions.
+func (c Check) ofActions() bool { return c.AppSlug == "github-actions" }
 
 type checkRunJSON struct {
 	ID                       int64
@@ -42,6 +48,7 @@ type checkRunJSON struct {
 	ExternalID               string `json:"external_id"`
 	URL                      string `json:"html_url"`
 	Output                   struct{ Title, Summary string }
+	Suite                    struct{ ID int64 } `json:"check_suite"`
 	App                      struct {
 		ID   int64
 		Slug string
@@ -59,6 +66,7 @@ func (w checkRunJSON) plain() Check {
 	return Check{
 		ID: w.ID, Name: w.Name, State: state, Summary: w.Output.Summary, URL: w.URL,
 		AppID: w.App.ID, AppSlug: w.App.Slug, Conclusion: w.Conclusion, ExternalID: w.ExternalID, Title: w.Output.Title,
+		suite: w.Suite.ID,
 	}
 }
 
@@ -81,7 +89,11 @@ func (r *Repo) Checks(ctx context.Context, sha string) ([]Check, error) {
 	g.Go(func() (err error) {
 		q := r.at("/commits/%s/check-runs", url.PathEscape(sha))
 		q.field = "check_runs"
-		runs, err = list(ctx, r.s, q, checkRunJSON.plain)
+		if runs, err = list(ctx, r.s, q, checkRunJSON.plain); err != nil || !slices.ContainsFunc(runs, Check.ofActions) {
+			return err
+		}
+		workflows, err := r.workflowRuns(ctx, sha)
+		runs = workflows.correct(runs)
 		return err
 	})
 	g.Go(func() (err error) {

@@ -24,6 +24,7 @@ type Issue struct {
 	StateReason string // [Completed], [NotPlanned], "duplicate", "reopened" or empty
 	ClosedBy    User   // lists may leave it out
 	IsPull      bool
+	Locked      bool // no App can comment or react there
 	Comments    int
 	CreatedAt   time.Time
 	UpdatedAt   time.Time
@@ -55,6 +56,7 @@ type issueJSON struct {
 	Number, Comments   int
 	NodeID             string `json:"node_id"`
 	Title, Body, State string
+	Locked             bool
 	User               userJSON
 	Labels             labelsJSON
 	StateReason        string    `json:"state_reason"`
@@ -69,7 +71,7 @@ func (w issueJSON) plain() Issue {
 	return Issue{
 		ID: w.ID, Number: w.Number, NodeID: w.NodeID, Title: w.Title, Body: w.Body, Author: w.User.plain(),
 		Labels: w.Labels.plain(), Open: w.State == "open", StateReason: w.StateReason, ClosedBy: w.ClosedBy.plain(),
-		IsPull: w.PullRequest != nil, Comments: w.Comments, CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt, URL: w.URL,
+		IsPull: w.PullRequest != nil, Locked: w.Locked, Comments: w.Comments, CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt, URL: w.URL,
 	}
 }
 
@@ -193,5 +195,5 @@ func (r *Repo) AddLabel(ctx context.Context, n int, label string) error {
 func (r *Repo) RemoveLabel(ctx context.Context, n int, label string) error {
 	what := fmt.Sprintf("take the label %q off #%d", label, n)
 	err := r.write(ctx, what, http.MethodDelete, r.at("/issues/%d/labels/%s", n, url.PathEscape(label)), nil, nil)
-	return ignore(err, http.StatusNotFound)
+	return ignore(err, http.StatusNotFound, http.StatusGone)
 }

@@ -39,11 +39,21 @@ func TestAnIssuesLife(t *testing.T) {
 func TestEditsShowWhoWroteWhat(t *testing.T) {
 	w := newWorld(t)
 	n := w.oscar.OpenIssue("Help", "First.")
-	w.equal(must(w.repo.BodyEdits(w.ctx, n)), github.Edits{Title: "Help", Body: "First."})
+	w.equal(must(w.repo.History(w.ctx, n)), github.History{Title: "Help", Body: "First."})
 	must(w.repo.UpdateIssue(w.ctx, n, github.IssueEdit{Body: "Second."}))
-	edits := must(w.repo.BodyEdits(w.ctx, n)).Edits
-	w.equal([]string{edits[0].Editor.Login, edits[1].Editor.Login}, []string{"fsd[bot]", "oscar"})
-	w.refused(errOf(w.repo.BodyEdits(w.ctx, 9)), github.ErrNotFound, "")
+	w.alice.EditIssue(n, "Please help", "")
+	h := must(w.repo.History(w.ctx, n))
+	w.equal([]any{len(h.Edits), h.Edits[0].Editor.Login, h.Edits[1].Editor.Login, h.Forgotten.IsZero()}, []any{2, "fsd[bot]", "alice", true})
+
+	// GitHub keeps the first writing and the last 99 edits.
+	w.hub.SetClock(time.Minute)
+	w.oscar.EditIssue(n, "", "Sly.")
+	sly := must(w.repo.Issue(w.ctx, n)).UpdatedAt
+	for i := range 99 {
+		w.alice.EditIssue(n, "", fmt.Sprint("Sly. ", i))
+	}
+	w.equal(must(w.repo.History(w.ctx, n)).Forgotten.Before(sly), false)
+	w.refused(errOf(w.repo.History(w.ctx, 9)), github.ErrNotFound, "")
 
 	id := w.alice.Comment(n, "Thanks.")
 	node := must(w.repo.Comments(w.ctx, n))[0].NodeID

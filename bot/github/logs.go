@@ -37,7 +37,7 @@ func (r *Repo) FailureLog(ctx context.Context, c Check) (string, error) {
 	for _, a := range annotations {
 		parts = append(parts, fmt.Sprintf("%s:%d: %s: %s", a.Path, a.Line, a.Level, clip(a.Message, 500, "…")))
 	}
-	if c.AppSlug == "github-actions" {
+	if c.ofActions() {
 		log, err := r.jobLog(ctx, c.ID) // a job and its check run share an id
 		if ignore(err, http.StatusForbidden, http.StatusNotFound, http.StatusGone) != nil {
 			return "", err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 )
 
@@ -25,18 +26,24 @@ var mergeMethods = []MergeMethod{Squash, MergeCommit, Rebase}
 var errNoHead = errors.New("a merge must name the head that it expects")
 
 // Merge merges pull request n if its head is still sha, and returns the commit
-// that the base now points to. An empty title or message is left to GitHub.
-// It can fail with [ErrHeadMoved] or [ErrMergeRefused]. After any failure, read
-// the pull request again: it may have merged.
-func (r *Repo) Merge(ctx context.Context, n int, sha string, method MergeMethod, title, message string) (string, error) {
+// that the base now points to. It can fail with [ErrHeadMoved] or
+// [ErrMergeRefused]. After any failure, read the pull request again: it may have merged.
+func (r *Repo) Merge(ctx context.Context, n int, sha string, method MergeMethod) (string, error) {
 	if sha == "" {
 		return "", errNoHead
 	}
 	var w struct{ SHA string }
-	body := given(fields{"sha": sha, "merge_method": string(method), "commit_title": title, "commit_message": message})
-	err := r.write(ctx, fmt.Sprintf("merge #%d at %.7s", n, sha), http.MethodPut, r.at("/pulls/%d/merge", n), body, &w)
-	return w.SHA, meaning(meaning(err, ErrHeadMoved, http.StatusConflict), ErrMergeRefused, http.StatusMethodNotAllowed)
+	what := fmt.Sprintf("merge #%d at %.7s", n, sha)
+	err := r.write(ctx, what, http.MethodPut, r.at("/pulls/%d/merge", n), fields{"sha": sha, "merge_method": method}, &w)
+	// A 409 that says "out of date" is GitHub's own lag, which reading again does not cure.
+	if answered(err, http.StatusConflict) && !strings.Contains(Message(err), "out of date") {
+		return "", meaning(err, ErrHeadMoved, http.StatusConflict)
+	}
+	return w.SHA, meaning(err, ErrMergeRefused, refusals...)
 }
+
+// refusals are the statuses by which GitHub turns a merge down. A 403 is for one that would change a workflow.
+var refusals = []int{http.StatusBadRequest, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusConflict, http.StatusUnprocessableEntity}
 
 type mergeResult struct {
 	Status  string
@@ -62,7 +69,7 @@ func (r *Repo) Enqueue(ctx context.Context, n int, sha string) (queued bool, err
 	}
 	if err != nil {
 		// A conflict is an earlier request, still pending.
-		return false, meaning(ignore(err, http.StatusConflict), ErrMergeRefused, http.StatusBadRequest)
+		return false, meaning(ignore(err, http.StatusConflict), ErrMergeRefused, refusals...)
 	}
 	if w.Status == "failed" {
 		return false, &Error{r.about(what), http.StatusOK, w.Details.Message, ErrMergeRefused}

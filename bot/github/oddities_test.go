@@ -103,18 +103,13 @@ func TestRulesAreFolded(t *testing.T) {
 			{"type":"code_scanning","parameters":{"code_scanning_tools":[{}]}},
 			{"type":"pull_request","parameters":{"required_approving_review_count":1,"allowed_merge_methods":["merge","rebase"]}},
 			{"type":"required_status_checks","parameters":{"required_status_checks":[{"context":"ci","integration_id":3}]}},
-			{"type":"required_signatures"}]`))
+			{"type":"required_linear_history"}, {"type":"required_signatures"}]`))
 		s.on("GET ~/branches/v%2F1", say(200, `{"protection":{"enabled":true,"required_status_checks":{"enforcement_level":"everyone","contexts":["lint"]}}}`))
-		s.on("GET ~/branches/v%2F1/protection", say(403, `{}`), say(200, `{
-			"required_status_checks":{"strict":true,"contexts":["lint"],"checks":[{"context":"lint","app_id":-1}]},
-			"required_pull_request_reviews":{"required_approving_review_count":2},"required_linear_history":{"enabled":true}}`))
 		want := Rules{
 			PullRequired: true, Approvals: 1, SignedCommits: true, Partial: true,
-			RequiredChecks: []RequiredCheck{{"ci", 3}, {"lint", 0}}, MergeMethods: []MergeMethod{MergeCommit, Rebase},
+			RequiredChecks: []RequiredCheck{{"ci", 3}, {"lint", 0}}, MergeMethods: []MergeMethod{Rebase},
 		}
-		equal(s, "with classic protection hidden", must(s.repo.Rules(s.Context(), "v/1")), want)
-		want.Partial, want.Approvals, want.Strict, want.LinearHistory, want.MergeMethods = false, 2, true, true, []MergeMethod{Rebase}
-		equal(s, "with it shown", must(s.repo.Rules(s.Context(), "v/1")), want)
+		equal(s, "rules", must(s.repo.Rules(s.Context(), "v/1")), want)
 	})
 }
 
@@ -153,7 +148,10 @@ func TestRepliesThatNeedCare(t *testing.T) {
 		s.on("GET ~/git/ref/heads/main", say(409, `{"message":"Git Repository is empty."}`))
 		equal(s, "empty repository", errors.Is(failure(s.repo.Branch(ctx, "main")), ErrNotFound), true)
 
-		s.on("POST /graphql", say(200, `{"data":{"repository":{"issue":{"userContentEdits":{"nodes":[{"editor":{"__typename":"Bot","login":"alice"}},{"editor":null}]}}}}}`))
-		equal(s, "an App is not its namesake", must(s.repo.BodyEdits(ctx, 1)).Edits, []Edit{{Editor: User{"alice[bot]", true}}, {}})
+		s.on("PUT ~/pulls/2/merge", say(409, `{"message":"Head branch is out of date. Review and try the merge again."}`))
+		equal(s, "a lagging head has not moved", errors.Is(failure(s.repo.Merge(ctx, 2, "abc", Squash)), ErrMergeRefused), true)
+
+		s.on("POST /graphql", say(200, `{"data":{"repository":{"issue":{"versions":{"nodes":[{"by":{"__typename":"Bot","login":"alice"}},{"by":null}]}}}}}`))
+		equal(s, "edits with no first writing, by a ghost and a person's namesake", must(s.repo.History(ctx, 1)).Edits, []Edit{{}, {Editor: User{"alice[bot]", true}}})
 	})
 }

@@ -128,3 +128,13 @@ func (r *Repo) patchPull(ctx context.Context, verb string, n int, change fields)
 	err := r.write(ctx, fmt.Sprintf("%s pull request #%d", verb, n), http.MethodPatch, r.at("/pulls/%d", n), change, &w)
 	return w.plain(), err
 }
+
+// SetDraft makes a pull request a draft, or ready for review.
+func (r *Repo) SetDraft(ctx context.Context, nodeID string, draft bool) error {
+	what, mutation := "mark a pull request ready for review", "markPullRequestReadyForReview"
+	if draft {
+		what, mutation = "make a pull request a draft", "convertPullRequestToDraft"
+	}
+	query := `mutation($id: ID!) { ` + mutation + `(input: {pullRequestId: $id}) { pullRequest { isDraft } } }`
+	return r.graphql(ctx, what, query, fields{"id": nodeID}, nil)
+}

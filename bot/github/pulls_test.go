@@ -19,15 +19,15 @@ func TestAPullsLife(t *testing.T) {
 	w.equal(len(must(w.repo.Pulls(w.ctx, github.PullFilter{Head: p.HeadRef, Base: "main"}))), 1)
 
 	w.ok(w.repo.SetDraft(w.ctx, p.NodeID, true))
-	w.refused(errOf(w.repo.Merge(w.ctx, 1, p.Head, github.Squash, "", "")), github.ErrMergeRefused, "draft")
+	w.refused(errOf(w.repo.Merge(w.ctx, 1, p.Head, github.Squash)), github.ErrMergeRefused, "draft")
 	w.ok(w.repo.SetDraft(w.ctx, p.NodeID, false))
 	w.alice.Commit(p.HeadRef, "More", standin.Files{"c.txt": "c\n"})
-	w.refused(errOf(w.repo.Merge(w.ctx, 1, p.Head, github.Squash, "", "")), github.ErrHeadMoved, "")
+	w.refused(errOf(w.repo.Merge(w.ctx, 1, p.Head, github.Squash)), github.ErrHeadMoved, "")
 
 	w.alice.Commit("main", "Clash", standin.Files{"b.txt": "other\n"})
 	p = must(w.repo.Pull(w.ctx, 1))
 	w.equal(p.MergeableState, "dirty")
-	w.refused(errOf(w.repo.Merge(w.ctx, 1, p.Head, github.Squash, "", "")), github.ErrMergeRefused, "not mergeable")
+	w.refused(errOf(w.repo.Merge(w.ctx, 1, p.Head, github.Squash)), github.ErrMergeRefused, "not mergeable")
 
 	w.alice.ForcePush("next", "main", "", nil)
 	w.equal(must(w.repo.EditPull(w.ctx, 1, github.PullEdit{Title: "Greet", Base: "next"})).BaseRef, "next")
@@ -52,7 +52,7 @@ func TestMergeMethods(t *testing.T) {
 			p := w.propose("work", "Closes #1", standin.Files{"a.txt": "0\n" + tenLines})
 			w.alice.Commit("main", "Meanwhile", standin.Files{"a.txt": tenLines + "11\n"})
 
-			sha := must(w.repo.Merge(w.ctx, p.Number, p.Head, method, "Greet", "Because."))
+			sha := must(w.repo.Merge(w.ctx, p.Number, p.Head, method))
 			p = must(w.repo.Pull(w.ctx, p.Number))
 			w.equal([]any{p.Merged, p.MergeCommit, p.MergedBy.Login, w.site.Head("main")}, []any{true, sha, "fsd[bot]", sha})
 			w.equal(w.site.File("main", "a.txt")+w.site.File("main", "b.txt"), "0\n"+tenLines+"11\nb\n")
@@ -94,11 +94,11 @@ func TestRulesHoldAMerge(t *testing.T) {
 	w.alice.Commit("main", "Meanwhile", standin.Files{"c.txt": "c\n"})
 	w.site.SetRules("main", standin.Rules{Approvals: 1, RequiredChecks: []string{"fsd/test"}, Strict: true, LinearHistory: true, NoForcePush: true, NoDeletion: true})
 	w.equal(must(w.repo.Rules(w.ctx, "main")), github.Rules{
-		PullRequired: true, Approvals: 1, RequiredChecks: []github.RequiredCheck{{Name: "fsd/test"}}, Strict: true, LinearHistory: true,
+		PullRequired: true, Approvals: 1, RequiredChecks: []github.RequiredCheck{{Name: "fsd/test"}}, Strict: true,
 		MergeMethods: []github.MergeMethod{github.Squash, github.Rebase},
 	})
 	merge := func(method github.MergeMethod) error {
-		return errOf(w.repo.Merge(w.ctx, 1, w.site.Head(p.HeadRef), method, "", ""))
+		return errOf(w.repo.Merge(w.ctx, 1, w.site.Head(p.HeadRef), method))
 	}
 	w.oscar.Review(1, "APPROVE", "")
 	w.refused(merge(github.Squash), github.ErrMergeRefused, "approving review")
@@ -112,7 +112,7 @@ func TestRulesHoldAMerge(t *testing.T) {
 
 	p = w.propose("unsigned", "", standin.Files{"d.txt": "d\n"})
 	w.site.SetRules("main", standin.Rules{SignedCommits: true})
-	w.refused(errOf(w.repo.Merge(w.ctx, 2, p.Head, github.Squash, "", "")), github.ErrMergeRefused, "signatures")
+	w.refused(errOf(w.repo.Merge(w.ctx, 2, p.Head, github.Squash)), github.ErrMergeRefused, "signatures")
 }
 
 func TestMergeQueue(t *testing.T) {
@@ -120,7 +120,7 @@ func TestMergeQueue(t *testing.T) {
 	p := w.propose("work", "", standin.Files{"b.txt": "b\n"})
 	w.site.SetRules("main", standin.Rules{MergeQueue: true})
 	w.equal(must(w.repo.Rules(w.ctx, "main")).MergeQueue, true)
-	w.refused(errOf(w.repo.Merge(w.ctx, 1, p.Head, github.Squash, "", "")), github.ErrMergeRefused, "merge queue")
+	w.refused(errOf(w.repo.Merge(w.ctx, 1, p.Head, github.Squash)), github.ErrMergeRefused, "merge queue")
 	w.refused(errOf(w.repo.Enqueue(w.ctx, 1, w.site.Head("main"))), github.ErrMergeRefused, "modified")
 	w.equal([]bool{must(w.repo.Enqueue(w.ctx, 1, p.Head)), must(w.repo.Enqueue(w.ctx, 1, p.Head)), w.site.Pull(1).Merged}, []bool{true, true, false})
 	w.site.RunMergeQueue()

@@ -17,7 +17,6 @@ type Rules struct {
 	ResolvedThreads bool
 	RequiredChecks  []RequiredCheck
 	Strict          bool // a branch must be up to date to merge
-	LinearHistory   bool
 	SignedCommits   bool
 	MergeQueue      bool
 	Restricted      bool          // only some may update the branch at all
@@ -48,9 +47,9 @@ func (u *Rules) require(name string, app int64) {
 // Rules returns the rules in force on a branch.
 func (r *Repo) Rules(ctx context.Context, branch string) (Rules, error) {
 	var (
-		rules   []ruleJSON
-		classic protectionJSON
-		u       = Rules{MergeMethods: slices.Clone(mergeMethods)}
+		rules []ruleJSON
+		head  struct{ Protection protectionJSON }
+		u     = Rules{MergeMethods: slices.Clone(mergeMethods)}
 	)
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) {
@@ -58,20 +57,14 @@ func (r *Repo) Rules(ctx context.Context, branch string) (Rules, error) {
 		// Old servers have no rulesets, nor have private repositories on a free plan.
 		return ignore(err, http.StatusNotFound, http.StatusForbidden)
 	})
-	g.Go(func() (err error) {
-		classic, u.Partial, err = r.protection(ctx, branch)
-		return err
-	})
+	g.Go(func() error { return r.get(ctx, r.at("/branches/%s", url.PathEscape(branch)), &head) })
 	if err := g.Wait(); err != nil {
 		return Rules{}, err
 	}
 	for _, rule := range rules {
 		rule.addTo(&u)
 	}
-	classic.addTo(&u)
-	if u.LinearHistory {
-		u.MergeMethods = u.Allowed([]MergeMethod{Squash, Rebase})
-	}
+	head.Protection.addTo(&u)
 	return u, nil
 }
 
@@ -106,7 +99,7 @@ func (w ruleJSON) addTo(u *Rules) {
 			u.require(c.Context, c.AppID)
 		}
 	case "required_linear_history":
-		u.LinearHistory = true
+		u.MergeMethods = u.Allowed([]MergeMethod{Squash, Rebase})
 	case "required_signatures":
 		u.SignedCommits = true
 	case "merge_queue":
@@ -116,61 +109,31 @@ func (w ruleJSON) addTo(u *Rules) {
 	}
 }
 
+// protectionJSON is what a branch says of its classic protection. The rest takes
+// the administration permission, which fsd does not ask for.
 type protectionJSON struct {
 	Enabled bool
 	Checks  struct {
 		Level    string `json:"enforcement_level"`
-		Strict   bool
 		Contexts []string
 		Checks   []struct {
 			Context string
 			AppID   int64 `json:"app_id"`
 		}
 	} `json:"required_status_checks"`
-	Reviews *struct {
-		Approvals  int  `json:"required_approving_review_count"`
-		CodeOwners bool `json:"require_code_owner_reviews"`
-	} `json:"required_pull_request_reviews"`
-	Restrictions    *struct{}
-	Locked          struct{ Enabled bool } `json:"lock_branch"`
-	LinearHistory   struct{ Enabled bool } `json:"required_linear_history"`
-	SignedCommits   struct{ Enabled bool } `json:"required_signatures"`
-	ResolvedThreads struct{ Enabled bool } `json:"required_conversation_resolution"`
-}
-
-// protection reads a branch's classic protection. The whole of it takes the
-// administration permission, which fsd does not ask for.
-func (r *Repo) protection(ctx context.Context, branch string) (p protectionJSON, partial bool, err error) {
-	var b struct{ Protection protectionJSON }
-	if err := r.get(ctx, r.at("/branches/%s", url.PathEscape(branch)), &b); err != nil || !b.Protection.Enabled {
-		return b.Protection, false, err
-	}
-	err = r.get(ctx, r.at("/branches/%s/protection", url.PathEscape(branch)), &p)
-	if answered(err, http.StatusForbidden, http.StatusNotFound) {
-		return b.Protection, true, nil
-	}
-	return p, false, err
 }
 
 func (w protectionJSON) addTo(u *Rules) {
-	if c := w.Checks; c.Level != "off" {
-		u.Strict = u.Strict || c.Strict
-		for _, check := range c.Checks {
-			u.require(check.Context, check.AppID)
-		}
-		if len(c.Checks) == 0 {
-			for _, name := range c.Contexts {
-				u.require(name, 0)
-			}
+	u.Partial = w.Enabled
+	if w.Checks.Level == "off" {
+		return
+	}
+	for _, check := range w.Checks.Checks {
+		u.require(check.Context, check.AppID)
+	}
+	if len(w.Checks.Checks) == 0 {
+		for _, name := range w.Checks.Contexts {
+			u.require(name, 0)
 		}
 	}
-	if v := w.Reviews; v != nil {
-		u.PullRequired = true
-		u.Approvals = max(u.Approvals, v.Approvals)
-		u.CodeOwners = u.CodeOwners || v.CodeOwners
-	}
-	u.Restricted = u.Restricted || w.Restrictions != nil || w.Locked.Enabled
-	u.LinearHistory = u.LinearHistory || w.LinearHistory.Enabled
-	u.SignedCommits = u.SignedCommits || w.SignedCommits.Enabled
-	u.ResolvedThreads = u.ResolvedThreads || w.ResolvedThreads.Enabled
 }

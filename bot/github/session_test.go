@@ -165,7 +165,7 @@ func TestDryRunWritesNothing(t *testing.T) {
 	scripted(t, o, func(s *script) {
 		ctx := s.Context()
 		equal(s, "issue", failure(s.repo.CreateIssue(ctx, "Greet", "b")), ErrDryRun)
-		equal(s, "merge", failure(s.repo.Merge(ctx, 2, "0123456789", Squash, "", "")), ErrDryRun)
+		equal(s, "merge", failure(s.repo.Merge(ctx, 2, "0123456789", Squash)), ErrDryRun)
 		equal(s, "mutation", s.repo.SetDraft(ctx, "PR_1", true), ErrDryRun)
 		equal(s, "said", said, []string{`o/r: open the issue "Greet"`, "o/r: merge #2 at 0123456", "o/r: make a pull request a draft"})
 

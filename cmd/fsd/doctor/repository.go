@@ -123,7 +123,7 @@ func (d *doctor) rules(name string, s bot.Survey) {
 	}{
 		{rules.Approvals > 0 || rules.CodeOwners, "a merge needs approving reviews, which /approve is not: approve with GitHub's own review"},
 		{rules.SignedCommits, "commits must be signed, and fsd's are not: sign each branch yourself before you approve it"},
-		{rules.Restricted, "only some may update it: let the App bypass that rule, or merge by hand"},
+		{rules.Restricted, "only some may update it, and fsd bypasses no rule: merge by hand"},
 		{rules.ResolvedThreads, "review threads must be resolved: resolve the reviewer's too"},
 		{rules.Partial, "fsd can read only part of its classic protection, and learns the rest when it merges"},
 	} {
