@@ -27,6 +27,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
@@ -158,8 +159,11 @@ func (s *Store) connectPostgres(target string) error {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 10 * time.Second
 	}
-	// A node that freezes inside a transaction must not keep its locks.
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = "10s"
+	// A node that freezes inside a transaction must not keep its locks, and one that has waited
+	// for a lock must see what its holder wrote. PgBouncer refuses these as start-up parameters.
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		return conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '10s'; SET default_transaction_isolation = 'read committed'").Close()
+	}
 	s.name = fmt.Sprintf("%s on %s:%d", config.Database, config.Host, config.Port)
 	s.postgres = config
 	s.writer = stdlib.OpenDB(*config)

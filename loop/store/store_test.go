@@ -98,6 +98,20 @@ func TestPostgresTroubleIsNamedWithoutThePassword(t *testing.T) {
 	}
 }
 
+func TestPostgresSessionsAreSetUpWhateverTheServerAndPooler(t *testing.T) {
+	t.Parallel()
+	target := storetest.Postgres(t)
+	first := node(t, target)
+	must(first.writer.Exec("ALTER DATABASE " + first.postgres.Database + " SET default_transaction_isolation = serializable"))
+	s := node(t, target)
+	equal(t, "a start-up parameter that PgBouncer refuses", s.postgres.RuntimeParams["idle_in_transaction_session_timeout"], "")
+	var all sync.WaitGroup
+	for range 8 {
+		all.Go(func() { is(t, errOf(s.Send(t.Context(), Message{Project: "p"})), nil) })
+	}
+	all.Wait()
+}
+
 func TestWorkGoesOnAfterPostgresDropsItsConnections(t *testing.T) {
 	t.Parallel()
 	target, ran := storetest.Postgres(t), make(chan Job, 9)
