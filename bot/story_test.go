@@ -18,6 +18,7 @@ import (
 	"fsd/bot/github/standin"
 	"fsd/loop"
 	"fsd/loop/store"
+	"fsd/loop/store/storetest"
 )
 
 // TestStories tells each file of testdata to the bot. Its files are the repository's,
@@ -424,8 +425,7 @@ func (s *story) show(what string, args []string) string {
 			}
 		}
 	case "consults":
-		count, _ := s.Store.CountSteps(context.Background(), s.ID(), loop.KindConsult)
-		fmt.Fprint(&b, count)
+		fmt.Fprint(&b, storetest.CountSteps(s.t, s.Machine.DatabaseURL, s.ID(), loop.KindConsult))
 	case "prompts":
 		b.WriteString(s.Prompts(n))
 	case "writes":

@@ -85,7 +85,7 @@ func (r *Runner) spentElsewhere(ctx context.Context) (total store.Spend) {
 		return total
 	}
 	for _, path := range r.onMachine("fsd.db") {
-		if r.db.Is(path) || min(age(path), age(path+"-wal")) > 25*time.Hour {
+		if r.db.IsFile(path) || min(age(path), age(path+"-wal")) > 25*time.Hour {
 			continue
 		}
 		other, err := store.OpenReader(ctx, path)

@@ -75,6 +75,7 @@ func TestThreeMachinesLoseAndDoubleNothing(t *testing.T) {
 	again := map[int]int{}
 	for _, repo := range repos {
 		checkFinished(t, db, repo, again)
+		equal(t, "calls to the planner", storetest.CountSteps(t, url, idOf(repo), loop.KindConsult), 1)
 	}
 	t.Log("calls that were made again, by task:", again)
 	if again[1] == 0 || again[4] == 0 || again[1]+again[2]+again[3]+again[4]+again[5]+again[6] > 8 {
@@ -99,9 +100,6 @@ func checkFinished(t *testing.T, db *store.Store, repo *standin.Repo, again map[
 	equal(t, name+": issues", len(repo.Issues()), 7)
 	equal(t, name+": pull requests", len(repo.Pulls()), 6)
 	equal(t, name+": cycles", said(repo, 7, "The cycle took up"), 1)
-	consults, err := db.CountSteps(t.Context(), idOf(repo), loop.KindConsult)
-	check(t, err)
-	equal(t, name+": calls to the planner", consults, 1)
 	log := repo.Log("main")
 	for issue := 1; issue <= 6; issue++ {
 		task, pull := fmt.Sprint(name, "#", issue), pullOf(repo, issue)

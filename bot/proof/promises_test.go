@@ -12,6 +12,7 @@ import (
 	"fsd/config"
 	"fsd/loop"
 	"fsd/loop/agent/scripted"
+	"fsd/loop/store/storetest"
 )
 
 // TestNothingIsLostAndNothingHappensTwice is in crash_test.go.
@@ -220,8 +221,7 @@ func TestItStopsByItself(t *testing.T) {
 		r := started(t, standin.Files{".github/fsd.yml": "budget: {pulls: 2}\n", "PLAN.md": "- [ ] One\n- [ ] Two\n- [ ] Three\n"})
 		r.rest()
 		r.then(func() { r.Alice.Comment(4, "/fsd run") })
-		builds, err := r.Store.CountSteps(t.Context(), r.ID(), loop.KindDevelop)
-		must(t, err)
+		builds := storetest.CountSteps(t, r.Machine.DatabaseURL, r.ID(), loop.KindDevelop)
 		r.want(len(r.Repo.Pulls()) == 2 && builds == 2, "it takes up two tasks of three")
 	})
 	t.Run("by default", func(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"fsd/loop"
 	"fsd/loop/sandbox/sandboxtest"
 	"fsd/loop/store"
+	"fsd/loop/store/storetest"
 	"fsd/loop/tooltest"
 )
 
@@ -249,9 +250,8 @@ func (s *story) send(m store.Message) {
 }
 
 func (s *story) steps(kind string) int {
-	n, err := s.open().Store().CountSteps(s.Context(), s.folder.ID(), kind)
-	s.must(err)
-	return n
+	place := s.open().Place()
+	return storetest.CountSteps(s.TB, place.Database, place.ID, kind)
 }
 
 // landed returns the subjects of fsd's commits, oldest first.

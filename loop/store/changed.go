@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"strings"
 	"sync"
 	"time"
@@ -29,8 +28,6 @@ type news struct {
 	watching bool
 	version  int64 // SQLite's data_version when last asked
 }
-
-func (n *news) init() { n.id = rand.Text() }
 
 func (n *news) tell(queues ...string) {
 	n.mu.Lock()

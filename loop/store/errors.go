@@ -20,8 +20,8 @@ var (
 	ErrBusy        = errors.New("another fsd is already working with it")
 	ErrLocked      = errors.New("another program has it locked")
 	ErrFull        = errors.New("its disk is full")
-	ErrNewer       = errors.New("a newer fsd has written it, so upgrade this one")
-	ErrDamaged     = errors.New("it is damaged or is no database; restore a backup, or move it aside to start afresh")
+	ErrNewer       = errors.New("a newer fsd has written it; upgrade this one")
+	ErrDamaged     = errors.New("it is damaged, or is not a database; restore a backup, or move it aside to start afresh")
 	ErrUnreachable = errors.New("cannot connect")
 	// ErrLeaseLost is the cause of a job's context when the job may be running elsewhere.
 	ErrLeaseLost = errors.New("this job's lease has run out")

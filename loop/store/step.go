@@ -130,12 +130,6 @@ func (s *Store) DoneSteps(ctx context.Context, project, key string) ([]Step, err
 	return each(rows, stepOf), s.explain(err)
 }
 
-// CountSteps counts a project's uncancelled steps of one kind.
-func (s *Store) CountSteps(ctx context.Context, project, kind string) (int, error) {
-	n, err := s.read.CountSteps(ctx, project, kind)
-	return int(n), s.explain(err)
-}
-
 // StartStep marks a step as running, even one that a crash left so. It refuses
 // if the step has ended, or if the job that ctx belongs to has lost its lease.
 func (s *Store) StartStep(ctx context.Context, id int64) (ok bool, err error) {

@@ -52,7 +52,6 @@ func TestAStepsLife(t *testing.T) {
 		equal(t, "done steps", ids(must(s.DoneSteps(ctx, "p", "k"))), []int64{step.ID, other.ID})
 		check(t, s.DropBundles(ctx, "p", "t"))
 		equal(t, "bundles", [][]byte{must(s.Bundle(ctx, step.ID)), must(s.Bundle(ctx, other.ID))}, [][]byte{nil, []byte("other")})
-		equal(t, "count", must(s.CountSteps(ctx, "p", "develop")), 2)
 		_, err = s.Step(ctx, 1)
 		equal(t, "error", err, ErrNotFound)
 	})

@@ -25,9 +25,6 @@ SELECT * FROM steps WHERE ended = 0 AND CAST(@project AS TEXT) IN ('', project) 
 -- name: DoneSteps :many
 SELECT * FROM steps WHERE project = $1 AND key = $2 AND state = 'done' AND state <> 'cancelled' ORDER BY id;
 
--- name: CountSteps :one
-SELECT COUNT(*) FROM steps WHERE project = $1 AND kind = $2 AND state <> 'cancelled';
-
 -- name: CountActiveSteps :one
 SELECT COUNT(*) FROM steps WHERE ended = 0 AND project = $1;
 

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package storetest gives tests a real PostgreSQL.
+// Package storetest gives tests a real PostgreSQL, and a look into any store.
 package storetest
 
 import (

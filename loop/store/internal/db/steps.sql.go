@@ -208,17 +208,6 @@ func (q *Queries) CountActiveSteps(ctx context.Context, project string) (int64, 
 	return count, err
 }
 
-const countSteps = `-- name: CountSteps :one
-SELECT COUNT(*) FROM steps WHERE project = $1 AND kind = $2 AND state <> 'cancelled'
-`
-
-func (q *Queries) CountSteps(ctx context.Context, project string, kind string) (int64, error) {
-	row := q.db.QueryRowContext(ctx, countSteps, project, kind)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
-}
-
 const deleteSteps = `-- name: DeleteSteps :exec
 DELETE FROM steps WHERE project = $1 AND task = $2
 `
