@@ -20,8 +20,8 @@ func TestEverySettingIsDocumented(t *testing.T) {
 			names = append(names, keyOf(field))
 		}
 	}
-	for _, v := range variables {
-		names = append(names, v[0])
+	for _, o := range fromEnvironment() {
+		names = append(names, o.from)
 	}
 	for _, name := range slices.Compact(names) {
 		if name != "" && !strings.Contains(string(page), "`"+name) && !strings.Contains(string(page), " "+name+":") {

@@ -74,17 +74,37 @@ func Paths() (file, stateDir string, err error) {
 // Database returns where `fsd serve` keeps its store: a PostgreSQL URL, or a SQLite file.
 func (m Machine) Database() string { return cmp.Or(m.DatabaseURL, filepath.Join(m.StateDir, "fsd.db")) }
 
-// variables maps the environment to settings.
-var variables = [][2]string{
-	{"FSD_LISTEN", "listen"},
-	{"FSD_CONSOLE", "console"},
-	{"FSD_DATABASE_URL", "database_url"},
-	{"FSD_GITHUB_URL", "github.url"},
-	{"FSD_APP_ID", "github.app_id"},
-	{"FSD_PRIVATE_KEY_FILE", "github.private_key_file"},
-	{"FSD_WEBHOOK_SECRET", "github.webhook_secret"},
-	{"FSD_SANDBOX", "sandbox.kind"},
-	{"CLAUDE_CMD", "engines.claude.command"},
+// An override is a setting's value from a variable or a flag, or "" if that was not given.
+type override struct{ from, path, value string }
+
+func fromEnvironment() []override {
+	env := func(name, path string) override { return override{name, path, os.Getenv(name)} }
+	return []override{
+		env("FSD_LISTEN", "listen"),
+		env("FSD_CONSOLE", "console"),
+		env("FSD_DATABASE_URL", "database_url"),
+		env("FSD_GITHUB_URL", "github.url"),
+		env("FSD_APP_ID", "github.app_id"),
+		env("FSD_PRIVATE_KEY_FILE", "github.private_key_file"),
+		env("FSD_WEBHOOK_SECRET", "github.webhook_secret"),
+		env("FSD_SANDBOX", "sandbox.kind"),
+		env("CLAUDE_CMD", "engines.claude.command"),
+	}
+}
+
+func fromFlags(f Flags) []override {
+	all := []override{
+		{"--claude-cmd", "engines.claude.command", f.ClaudeCmd},
+		{"--agent-cmd", "engines.command.command", f.AgentCmd},
+		{"--mode", "mode", f.Mode},
+	}
+	if f.Parallel != 0 {
+		all = append(all, override{"--parallel", "parallel", strconv.Itoa(f.Parallel)})
+	}
+	if f.CallTimeout != 0 {
+		all = append(all, override{"--call-timeout", "budget.call_timeout", f.CallTimeout.String()})
+	}
+	return all
 }
 
 // Load returns the machine's settings. Flags beat the environment, which beats
@@ -103,22 +123,8 @@ func Load(flags Flags) (Machine, error) {
 		return Machine{}, err
 	}
 	m.StateDir = stateDir
-	var given [][3]string // from, path and value
-	for _, v := range variables {
-		given = append(given, [3]string{v[0], v[1], os.Getenv(v[0])})
-	}
-	given = append(given,
-		[3]string{"--claude-cmd", "engines.claude.command", flags.ClaudeCmd},
-		[3]string{"--agent-cmd", "engines.command.command", flags.AgentCmd},
-		[3]string{"--mode", "mode", flags.Mode})
-	if flags.Parallel != 0 {
-		given = append(given, [3]string{"--parallel", "parallel", strconv.Itoa(flags.Parallel)})
-	}
-	if flags.CallTimeout != 0 {
-		given = append(given, [3]string{"--call-timeout", "budget.call_timeout", flags.CallTimeout.String()})
-	}
-	for _, g := range given {
-		if err := m.override(g[0], g[1], g[2]); err != nil {
+	for _, o := range slices.Concat(fromEnvironment(), fromFlags(flags)) {
+		if err := m.apply(o); err != nil {
 			return Machine{}, err
 		}
 	}
@@ -136,11 +142,11 @@ func Load(flags Flags) (Machine, error) {
 		return Machine{}, err
 	}
 	m.findKeys()
-	m.resolve(&m.GitHub.PrivateKeyFile, "github.private_key_file")
-	m.resolve(&m.CAFile, "ca_file")
+	m.makeAbsolute(&m.GitHub.PrivateKeyFile, "github.private_key_file")
+	m.makeAbsolute(&m.CAFile, "ca_file")
 	m.Sandbox.CAFile = m.CAFile
 	for i := range m.Sandbox.Paths {
-		m.resolve(&m.Sandbox.Paths[i], "sandbox.paths")
+		m.makeAbsolute(&m.Sandbox.Paths[i], "sandbox.paths")
 	}
 	return m, nil
 }
@@ -163,21 +169,21 @@ func parseMachine(file string, src []byte) (Machine, error) {
 	return m, m.checkEngines()
 }
 
-// override sets one value from a variable or a flag, with the file's own checks.
-func (m *Machine) override(from, path, value string) error {
-	if value == "" {
+// apply sets one value, with the file's own checks.
+func (m *Machine) apply(o override) error {
+	if o.value == "" {
 		return nil
 	}
-	n := scalar(value)
-	for _, key := range slices.Backward(strings.Split(path, ".")) {
+	n := scalar(o.value)
+	for _, key := range slices.Backward(strings.Split(o.path, ".")) {
 		n = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalar(key), n}}
 	}
-	d := decoder{file: from, sources: m.sources}
+	d := decoder{file: o.from, sources: m.sources}
 	return d.decode(n, reflect.ValueOf(m).Elem(), "", nil)
 }
 
-// resolve makes a path absolute. One that the file gives is relative to the file.
-func (m *Machine) resolve(name *string, setting string) {
+// makeAbsolute takes a path that the file gives to be relative to the file.
+func (m *Machine) makeAbsolute(name *string, setting string) {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(*name, "~/") {
 		*name = filepath.Join(home, (*name)[2:])
 	}

@@ -16,8 +16,8 @@ func scratch(t *testing.T, src string) (file string) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("FSD_HOME", home)
-	for _, v := range variables {
-		t.Setenv(v[0], "")
+	for _, o := range fromEnvironment() {
+		t.Setenv(o.from, "")
 	}
 	for _, v := range vendors {
 		t.Setenv(v.keyEnv, "")

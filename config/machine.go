@@ -8,7 +8,8 @@
 // [Load] reads the machine's (load.go), and [Machine.ForRepo] lays a
 // repository's over them (forrepo.go). Both go through one strict decoder
 // (decode.go, check.go), which remembers where each value came from, for errors
-// and for [Machine.Settings] (show.go). [Set] changes the file in place (edit.go).
+// and for [Machine.Settings] (show.go), which hides secrets (secrets.go). [Set]
+// changes the file in place (edit.go).
 package config
 
 import "time"

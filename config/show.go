@@ -3,11 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"net/url"
 	"reflect"
-	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -21,13 +17,6 @@ type Setting struct {
 }
 
 const hidden = "(hidden)"
-
-var (
-	secretPath = regexp.MustCompile(`^alert_url$|\.(?:key|webhook_secret|password)$|\.(?:env|headers)\.`)
-	secretName = regexp.MustCompile(`(?i)key|token|secret|pass|auth|credential|cookie`)
-	// A password in a URL, and a value given to a secret's name in a query or on a command line.
-	secretPart = regexp.MustCompile(`(?i)://[^/:@\s]*:(\S+)@|(?:key|token|secret|password)=([^\s&]+)|--[\w-]*(?:key|token|secret|password) (\S+)`)
-)
 
 // Settings lists every value that is set, with where it came from. Secrets are hidden.
 func (m Machine) Settings() []Setting {
@@ -71,32 +60,6 @@ func namesIn(t reflect.Type, path string) (names []string) {
 	return names
 }
 
-// Secrets returns the values that must never reach a log or GitHub, longest
-// first. Those under 8 bytes are left out: they would match ordinary text.
-func (m Machine) Secrets() []string {
-	var secrets []string
-	m.each(func(path, value string) {
-		name := path[strings.LastIndexByte(path, '.')+1:]
-		if path == "alert_url" || secretPath.MatchString(path) && secretName.MatchString(name) {
-			secrets = append(secrets, value, strings.TrimPrefix(value, "Bearer "))
-		}
-		for _, part := range secretParts(value) {
-			plain, _ := url.PathUnescape(part) // empty, if it is not escaped
-			secrets = append(secrets, part, plain)
-		}
-	})
-	secrets = unique(slices.DeleteFunc(secrets, func(s string) bool { return len(s) < 8 }))
-	slices.SortStableFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	return secrets
-}
-
-func secretParts(value string) (parts []string) {
-	for _, m := range secretPart.FindAllStringSubmatch(value, -1) {
-		parts = append(parts, m[1]+m[2]+m[3])
-	}
-	return parts
-}
-
 // each visits the values that are set. A list of single values counts as one.
 func (m Machine) each(visit func(path, value string)) {
 	var walk func(path string, n *yaml.Node)
@@ -123,44 +86,4 @@ func (m Machine) each(visit func(path, value string)) {
 		}
 	}
 	walk("", encode(reflect.ValueOf(m)))
-}
-
-// encode is the decoder's inverse. It leaves out fields that are not set.
-func encode(v reflect.Value) *yaml.Node {
-	if v.Kind() == reflect.Interface {
-		v = v.Elem()
-	}
-	if gate, ok := v.Interface().(Gate); ok {
-		if gate.CI {
-			return scalar("ci")
-		}
-		v = reflect.ValueOf(gate.Commands)
-	}
-	n := &yaml.Node{Kind: yaml.MappingNode}
-	switch v.Kind() {
-	case reflect.Struct:
-		for field, value := range v.Fields() {
-			if keyOf(field) != "" && (!value.IsZero() || value.Kind() == reflect.Bool) {
-				n.Content = append(n.Content, scalar(keyOf(field)), encode(value))
-			}
-		}
-	case reflect.Map:
-		values := map[string]reflect.Value{}
-		for key, value := range v.Seq2() {
-			values[key.String()] = value
-		}
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			n.Content = append(n.Content, scalar(key), encode(values[key]))
-		}
-	case reflect.Slice:
-		n.Kind = yaml.SequenceNode
-		for _, item := range v.Seq2() {
-			n.Content = append(n.Content, encode(item))
-		}
-	case reflect.String:
-		return scalar(v.String())
-	default:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(v.Interface())}
-	}
-	return n
 }
