@@ -42,7 +42,7 @@ func Add(src []byte, section string, tasks ...Task) ([]byte, error) {
 		}
 		out := insert(src, line, text)
 		after, err := parse(out)
-		if err != nil || after.Stop > 0 && before.Stop == 0 || len(after.Links) != len(before.Links) || startable(after) != startable(before)+len(tasks) {
+		if err != nil || after.Stop > 0 && before.Stop == 0 || len(after.Links) != len(before.Links) || countOpen(after) != countOpen(before)+len(tasks) {
 			return nil
 		}
 		return out
@@ -80,7 +80,7 @@ func (r *reader) endOfSection(name string, end int) int {
 	return 0
 }
 
-func startable(p *Plan) (n int) {
+func countOpen(p *Plan) (n int) {
 	for _, t := range p.Tasks {
 		if t.State == Open {
 			n++

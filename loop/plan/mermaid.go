@@ -9,9 +9,9 @@ import (
 
 // These keep a diagram readable, and under Mermaid's limits of 500 edges and 50,000 characters.
 const (
-	mostNodes = 60
-	mostEdges = 400
-	mostRunes = 60
+	maxNodes = 60
+	maxEdges = 400
+	maxRunes = 60
 )
 
 // Mermaid draws the first open tasks as a flowchart, without the code fence.
@@ -24,7 +24,7 @@ func (g *Graph) Mermaid() string {
 	for n, t := range g.tasks {
 		switch {
 		case t.State != Open:
-		case len(nodes) == mostNodes:
+		case len(nodes) == maxNodes:
 			hidden++
 		default:
 			nodes, shown[n] = append(nodes, n), true
@@ -44,7 +44,7 @@ func (g *Graph) Mermaid() string {
 				nodes, shown[need] = append(nodes, need), true
 				fmt.Fprintf(&b, "  t%d((\"phase done\"))\n", need)
 			}
-			if shown[need] && edges < mostEdges {
+			if shown[need] && edges < maxEdges {
 				edges++
 				fmt.Fprintf(&b, "  t%d --> t%d\n", need, n)
 			}
@@ -61,11 +61,11 @@ func mermaidText(title string) string {
 	var b strings.Builder
 	for i, r := range []rune(title) {
 		switch {
-		case i == mostRunes:
+		case i == maxRunes:
 			return b.String() + "…"
 		case !unicode.IsGraphic(r):
 			b.WriteByte(' ')
-		case !isBreak(r) || r > unicode.MaxASCII || strings.ContainsRune(" ,.-", r):
+		case !isWordBreak(r) || r > unicode.MaxASCII || strings.ContainsRune(" ,.-", r):
 			b.WriteRune(r)
 		default:
 			fmt.Fprintf(&b, "#%d;", r)

@@ -88,7 +88,7 @@ func read(src []byte) (*reader, error) {
 			r.headings = append(r.headings, r.heading(h, at, end))
 			n = n.NextSibling()
 		} else {
-			n = r.run(n, at, end)
+			n = r.siblings(n, at, end)
 		}
 	}
 	closeTo(0, end)
@@ -140,7 +140,7 @@ func (r *reader) heading(n *ast.Heading, at place, end int) heading {
 		}
 		at = at.under(h.name)
 	}
-	at.tests = at.tests || names(testsName, h.name)
+	at.tests = at.tests || isNamed(testsName, h.name)
 	if b != nil && r.add(b, at) {
 		h.task, at.parent = b, b
 	}
@@ -152,16 +152,16 @@ func (r *reader) heading(n *ast.Heading, at place, end int) heading {
 
 // under returns the place below a heading or label.
 func (at place) under(name string) place {
-	if at.aside == "" && names(asideName, name) {
+	if at.aside == "" && isNamed(asideName, name) {
 		at.aside = name
 	}
-	at.criteria = at.criteria || names(criteriaName, name)
+	at.criteria = at.criteria || isNamed(criteriaName, name)
 	return at
 }
 
-// run reads n and its siblings up to the file's next heading, which it returns.
+// siblings reads n and its siblings up to the file's next heading, which it returns.
 // A label holds for the list that follows it.
-func (r *reader) run(n ast.Node, at place, end int) ast.Node {
+func (r *reader) siblings(n ast.Node, at place, end int) ast.Node {
 	here := at
 	for ; n != nil; n = n.NextSibling() {
 		switch n.Kind() {
@@ -234,6 +234,6 @@ func (r *reader) item(item ast.Node, at place, end int) (next string, labelled b
 			}
 		}
 	}
-	r.run(first, at, end)
+	r.siblings(first, at, end)
 	return next, labelled
 }

@@ -29,12 +29,12 @@ func setOf(words string) map[string]bool {
 }
 
 func newWording(title, body string) wording {
-	const mostWords = 100
+	const maxWords = 100
 	w := wording{body: oneLine(body)}
-	for word := range strings.FieldsFuncSeq(title[len(numbering.FindString(title)):], isBreak) {
+	for word := range strings.FieldsFuncSeq(title[len(numbering.FindString(title)):], isWordBreak) {
 		w.negative = w.negative || undoWord[word]
 		switch {
-		case emptyWord[word] || len(w.words) >= mostWords:
+		case emptyWord[word] || len(w.words) >= maxWords:
 		case strings.ContainsFunc(word, unspaced):
 			w.words = append(w.words, strings.Split(word, "")...)
 		default:

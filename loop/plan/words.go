@@ -26,20 +26,20 @@ var (
 	codeSpan     = regexp.MustCompile("`([^`]+)`")
 )
 
-// names reports whether a heading, or a part of it such as the text after a colon, is one of a kind.
-func names(kind *regexp.Regexp, heading string) bool {
+// isNamed reports whether a heading, or a part of it such as the text after a colon, is one of a kind.
+func isNamed(kind *regexp.Regexp, heading string) bool {
 	if len(heading) > 200 {
 		return false
 	}
 	for _, part := range nameBreak.Split(strings.ToLower(heading), -1) {
-		if kind.MatchString(strings.Join(strings.FieldsFunc(part, isBreak), " ")) {
+		if kind.MatchString(strings.Join(strings.FieldsFunc(part, isWordBreak), " ")) {
 			return true
 		}
 	}
 	return false
 }
 
-func isBreak(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+func isWordBreak(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 // label returns the text of a line that is only a bold label, or only names criteria.
 func label(line string) (string, bool) {
@@ -48,7 +48,7 @@ func label(line string) (string, bool) {
 	}
 	name, _ := plain(line)
 	name = strings.TrimSuffix(name, ":")
-	return name, boldLabel.MatchString(line) || len(strings.Fields(name)) <= 3 && names(criteriaName, name)
+	return name, boldLabel.MatchString(line) || len(strings.Fields(name)) <= 3 && isNamed(criteriaName, name)
 }
 
 // isStop reports whether a line holds @STOP, outside code.
