@@ -1,8 +1,8 @@
 // Package repo keeps a bare mirror of a repository and does all of fsd's git
 // work in it, with no work tree.
 //
-// A [Mirror] fetches and pushes (remote.go), reads commits and files (read.go,
-// history.go), and makes new trees and commits (edit.go, merge.go). An agent gets
+// A [Mirror] fetches and pushes (remote.go, push.go), reads commits and files
+// (read.go, history.go), and makes trees and commits (edit.go, merge.go). An agent gets
 // a clone that borrows the mirror's objects (checkout.go), and its work comes back
 // as a bundle that is made inside the sandbox and checked outside (collect.go,
 // bundle.go). The host never runs git in a folder that an agent has had.

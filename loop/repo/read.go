@@ -18,7 +18,8 @@ import (
 // MaxFile is the most bytes that Read returns.
 const MaxFile = 16 << 20
 
-// Has reports whether the mirror holds a commit or tree.
+// Has reports whether the mirror holds a commit or tree. After a [Mirror.Fetch] that
+// failed it may hold one without its files, so judge that by [Mirror.Branches].
 func (m *Mirror) Has(_ context.Context, commit string) (bool, error) {
 	id, err := parseID(commit)
 	if err != nil {
