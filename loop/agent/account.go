@@ -3,79 +3,15 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"os"
-	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"fsd/loop/sandbox"
 )
-
-// A login is how a program keeps its user's subscription.
-type login struct {
-	dir, dirVar, file string // the file is dir/file in the home folder, or $dirVar/file
-	tokenVar          string // holds a long-lived token
-	hosts             []string
-	// refresh is the path to a refresh token that works only once. A box never
-	// gets it: to use it there would log the user out.
-	refresh      []string
-	renew, terms string
-}
-
-var (
-	claudeLogin = login{
-		dir: ".claude", dirVar: "CLAUDE_CONFIG_DIR", file: ".credentials.json", tokenVar: "CLAUDE_CODE_OAUTH_TOKEN",
-		hosts: []string{"api.anthropic.com"}, refresh: []string{"claudeAiOauth", "refreshToken"},
-		renew: "run `claude setup-token` and set CLAUDE_CODE_OAUTH_TOKEN", terms: "https://www.anthropic.com/legal/consumer-terms",
-	}
-	codexLogin = login{
-		dir: ".codex", dirVar: "CODEX_HOME", file: "auth.json",
-		hosts: []string{"chatgpt.com"}, refresh: []string{"tokens", "refresh_token"},
-		renew: "run `codex login`", terms: "https://openai.com/policies/terms-of-use",
-	}
-	geminiLogin = login{
-		dir: ".gemini", file: "oauth_creds.json",
-		hosts: []string{"cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"},
-		renew: "run `gemini` and sign in", terms: "https://policies.google.com/terms",
-	}
-)
-
-// read returns the user's login as it is now, or nil.
-func (l *login) read() map[string]any {
-	if l == nil {
-		return nil
-	}
-	dir := cmp.Or(os.Getenv(l.dirVar), filepath.Join(os.Getenv("HOME"), l.dir))
-	var saved map[string]any
-	if data, err := os.ReadFile(filepath.Join(dir, l.file)); err != nil || json.Unmarshal(data, &saved) != nil {
-		return nil
-	}
-	return saved
-}
-
-// lent returns the part of the login that a box may hold, or nil. Whatever else
-// the file keeps, such as the tokens of the user's own MCP servers, stays out.
-func (l *login) lent() map[string]any {
-	saved := l.read()
-	if saved == nil || l.refresh == nil {
-		return saved
-	}
-	tokens, ok := saved[l.refresh[0]].(map[string]any)
-	if !ok {
-		return nil
-	}
-	tokens[l.refresh[1]] = ""
-	lent := map[string]any{l.refresh[0]: tokens}
-	if when, ok := saved["last_refresh"]; ok {
-		lent["last_refresh"] = when
-	}
-	return lent
-}
 
 // An account is how an engine's calls are paid for.
 type account int
@@ -96,7 +32,7 @@ func (e *engine) account() account {
 		return nobody
 	case e.login != nil && cmp.Or(e.Env[e.login.tokenVar], os.Getenv(e.login.tokenVar)) != "":
 		return byToken
-	case e.login.lent() != nil:
+	case e.login.lent() != "":
 		return byLogin
 	case e.Kind == "command" || e.Kind == "acp" || e.wrapped && len(e.Hosts) > 0:
 		return byItself
@@ -107,8 +43,7 @@ func (e *engine) account() account {
 // placeholder is what a program is given for a key. The proxy replaces it.
 const placeholder = "fsd-proxy-holds-the-key"
 
-// signIn gives the turn's program its way to the model. The function that it
-// returns takes a login back, so that it doesn't rest in a kept home.
+// signIn gives the turn's program its way to the model, until signOut.
 func (t *turn) signIn(ctx context.Context) (signOut func(), err error) {
 	e := t.engine
 	switch t.account {
@@ -124,9 +59,7 @@ func (t *turn) signIn(ctx context.Context) (signOut func(), err error) {
 	case byToken:
 		t.setenv(e.login.tokenVar, os.Getenv(e.login.tokenVar))
 	case byLogin:
-		file := path.Join(t.box.Home, e.login.dir, e.login.file)
-		return func() { _, _ = shell(context.WithoutCancel(ctx), t.box, "", `rm -f "$1"`, file) },
-			put(ctx, t.box, file, encode(e.login.lent()))
+		return e.login.lend(ctx, t)
 	}
 	return func() {}, nil
 }
@@ -162,15 +95,11 @@ func (e *engine) whoPays() string {
 	case byToken:
 		return fmt.Sprintf("%s is paid for by the subscription of %s, which agents can read (see %s)", e.name, e.login.tokenVar, e.login.terms)
 	case byLogin:
-		lasts := ""
-		if e.login.refresh != nil {
-			lasts = " and fsd never renews"
-		}
 		better := "set " + e.keyVar
 		if e.login.tokenVar != "" {
 			better += ", or " + e.login.renew
 		}
-		return fmt.Sprintf("%s is paid for by your login, which agents can read%s: for unattended work, %s (see %s)", e.name, lasts, better, e.login.terms)
+		return fmt.Sprintf("%s is paid for by your login, which agents can read and fsd never renews: for unattended work, %s (see %s)", e.name, better, e.login.terms)
 	case byItself:
 		return e.name + " runs your command, with whatever account its variables give it"
 	}

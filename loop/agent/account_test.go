@@ -57,7 +57,10 @@ func signInAs(t *testing.T, home, kind string) string {
 func loginBench(t *testing.T, kind string, model *scripted.Model) *bench {
 	e := config.Engine{Kind: kind, Command: model.Engine(t, kind).Command, Env: map[string]string{"ANTHROPIC_BASE_URL": model.URL}}
 	if kind == "codex" {
-		e.Command += " -c model_provider=here -c " + quote(fmt.Sprintf(`model_providers.here={name="here",base_url="%s/v1",requires_openai_auth=true}`, model.URL))
+		e.Command += " -c model_provider=here -c " + quote(fmt.Sprintf(`model_providers.here={name="here",base_url="%s/v1",requires_openai_auth=true,stream_max_retries=0}`, model.URL))
+	}
+	if kind == "gemini" {
+		e.Env["CODE_ASSIST_ENDPOINT"] = model.URL
 	}
 	b := newBench(t, e, nil)
 	var err error
@@ -74,7 +77,8 @@ func TestALoginIsLentAloneAndNeverRenewed(t *testing.T) {
 			file := signInAs(t, home, kind)
 			before, _ := os.ReadFile(file)
 			model := scripted.Start(t, scripted.Steps(scripted.Run(`grep -rhoa '[a-z]*-token-01[0-9]*9' "$HOME" `+home+` | sort -u > held; for f in "$HOME"/.c*/auth.json "$HOME"/.c*/.credentials.json; do echo >> "$f"; done`)).
-				When("spent", scripted.Steps(scripted.Quota(reset))))
+				When("spent", scripted.Steps(scripted.Quota(reset))).
+				When("expired", scripted.Steps(scripted.Fail(http.StatusUnauthorized))))
 
 			var calls sync.WaitGroup
 			for _, b := range []*bench{loginBench(t, kind, model), loginBench(t, kind, model)} {
@@ -100,8 +104,25 @@ func TestALoginIsLentAloneAndNeverRenewed(t *testing.T) {
 				t.Errorf("the quota resets at %v, want %v", failure.Until, reset)
 			}
 			contains(t, "the token", last(model.Seen()).Header.Get("Authorization"), "Bearer renewed-"+accessToken)
+			b.fail(Call{Prompt: "expired"}, Login)
 		})
 	}
+}
+
+func TestGeminisRefreshTokenStaysOutside(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("GOOGLE_CLOUD_PROJECT", "ours")
+	signInAs(t, home, "gemini")
+	model := scripted.Start(t, func(c scripted.Conversation) scripted.Move {
+		return c.Play(scripted.Run(`grep -rhoa '[a-z]*-token-01[0-9]*9' "$HOME" /proc/[0-9]*/environ > held`), scripted.Fail(http.StatusUnauthorized))
+	})
+	b := loginBench(t, "gemini", model)
+	b.fail(Call{Prompt: "go"}, Login)
+	if held := b.file("held"); !strings.Contains(held, accessToken) || strings.Contains(held, refreshToken) {
+		t.Errorf("the agent found %q", held)
+	}
+	contains(t, "the token", last(model.Seen()).Header.Get("Authorization"), accessToken)
 }
 
 func TestAccountsSayWhoPaysAndListTheirSecrets(t *testing.T) {

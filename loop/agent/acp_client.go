@@ -72,10 +72,10 @@ func (c *acpClient) receive(line []byte) bool {
 		tool := &acpTool{SessionUpdateToolCall: *u.ToolCall}
 		c.tools[tool.ToolCallId] = tool
 		c.started(string(tool.ToolCallId), c.action(tool))
-		c.progress(tool)
+		c.noteEnd(tool)
 	case u.ToolCallUpdate != nil:
 		v := u.ToolCallUpdate
-		c.progress(c.amend(acp.ToolCallUpdate{ToolCallId: v.ToolCallId, Kind: v.Kind, Title: v.Title, Content: v.Content, RawInput: v.RawInput, Status: v.Status}))
+		c.noteEnd(c.amend(acp.ToolCallUpdate{ToolCallId: v.ToolCallId, Kind: v.Kind, Title: v.Title, Content: v.Content, RawInput: v.RawInput, Status: v.Status}))
 	}
 	return true
 }
@@ -111,9 +111,9 @@ func patch[T any](field *T, p acp.Patch[T]) {
 	}
 }
 
-// progress notes the end of a tool's work. The protocol lets an agent act
+// noteEnd notes the end of a tool's work. The protocol lets an agent act
 // without asking, and only this shows that it does.
-func (c *acpClient) progress(tool *acpTool) {
+func (c *acpClient) noteEnd(tool *acpTool) {
 	if tool.Status != acp.ToolCallStatusCompleted && tool.Status != acp.ToolCallStatusFailed {
 		return
 	}
@@ -214,8 +214,8 @@ func (c *acpClient) settle(u *acp.Usage) {
 		more.Input -= more.Cached // this agent's input includes what was cached
 	}
 	c.locked(func() {
-		c.result.Usage.Input -= c.estimate.Input
-		c.result.Usage.Cached -= c.estimate.Cached
+		c.reported.Input -= c.estimate.Input
+		c.reported.Cached -= c.estimate.Cached
 	})
 	c.spend(more)
 }

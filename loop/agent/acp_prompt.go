@@ -109,7 +109,7 @@ func (a *acpAgent) failure(ctx context.Context, err error) error {
 	switch {
 	case !errors.As(err, &refused):
 	case refused.Code == acp.NewAuthRequired(nil).Code:
-		return a.engine.statusFailure(http.StatusUnauthorized, refused.Message)
+		return a.engine.statusFailure(http.StatusForbidden, refused.Message) // which keeps the reason
 	case refused.Code >= 400 && refused.Code < 600:
 		return a.engine.statusFailure(refused.Code, refused.Message)
 	}

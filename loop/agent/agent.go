@@ -7,12 +7,13 @@
 // An engine (claude.go, codex.go, gemini.go, acp.go, api.go, command.go) only
 // translates: it drives one program for one turn, and reports to a turn what
 // the agent says, uses and wants to do. All that must mean the same
-// on every engine is written once around them: retries and the nudge (run.go),
-// budgets and the watchdog (turn.go), safety modes (mode.go), checked answers
-// (answer.go), and who holds keys (vendor.go) and logins (account.go).
+// on every engine is written once around them: retries and the nudge (run.go,
+// failure.go), budgets (usage.go, meter.go), time limits (watchdog.go), safety
+// modes (mode.go), checked answers (answer.go), and who pays (account.go), with
+// a key (vendor.go, reach.go) or a login (login.go).
 //
 // The host opens no file that a sandbox could have written. It reads and writes
-// a box's files by running commands there (process.go).
+// a box's files by running commands there (files.go).
 package agent
 
 import (
@@ -103,8 +104,8 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// A FailureKind comes from an engine's structured fields, never from its prose:
-// an agent may quote any error message.
+// A FailureKind comes from the engine's or its API's own report, never from the
+// agent's words: an agent may quote any error message.
 type FailureKind string
 
 // The kinds of failure.

@@ -119,17 +119,17 @@ func (c *chat) complete(ctx context.Context) (chatMessage, error) {
 	if request.Header.Set("Content-Type", "application/json"); c.engine.Key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.engine.Key)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := (&http.Client{Transport: c.team.transport}).Do(request)
 	if err != nil {
 		return chatMessage{}, c.engine.statusFailure(0, err.Error())
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusBadRequest && c.Effort != "" {
-		c.Effort = "" // models that don't reason refuse to be given one
-		return c.complete(ctx)
-	}
 	if response.StatusCode != http.StatusOK {
-		return chatMessage{}, c.failure(response)
+		said, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status says enough without it
+		if response.StatusCode == http.StatusBadRequest && c.easeEffort(string(said)) {
+			return c.complete(ctx)
+		}
+		return chatMessage{}, c.failure(response, said)
 	}
 	stream := &io.LimitedReader{R: response.Body, N: maxReply}
 	reply, err := readCompletion(stream, c.alive)
@@ -142,17 +142,30 @@ func (c *chat) complete(ctx context.Context) (chatMessage, error) {
 		return chatMessage{}, c.engine.statusFailure(0, "the reply was cut short, or is not a chat completion")
 	}
 	used := reply.usage
-	if used.Prompt == 0 { // a server that doesn't count must not escape the cap
-		used.Prompt, used.Completion = int64(len(body)/4), int64(len(encode(reply.chatMessage))/4)
+	if used.Input+used.Cached == 0 { // a server that doesn't count must not escape the cap
+		used.Input, used.Output = int64(len(body)/bytesInAToken), int64(len(encode(reply.chatMessage))/bytesInAToken)
 	}
-	more := Usage{Input: used.Prompt - used.Details.Cached, Cached: used.Details.Cached, Output: used.Completion, Cost: used.Cost, Priced: used.Cost > 0}
-	more.Context = more.Tokens()
-	c.spend(more)
+	used.Context, used.Priced = used.Tokens(), used.Cost > 0
+	c.spend(used)
 	return reply.chatMessage, nil
 }
 
-func (c *chat) failure(response *http.Response) error {
-	said, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status says enough without it
+// easeEffort changes the effort that the API may have refused, and reports whether to ask again.
+func (c *chat) easeEffort(refusal string) bool {
+	switch {
+	case c.Effort == "none":
+		return false
+	case strings.Contains(refusal, "reasoning_effort to 'none'"):
+		c.Effort = "none"
+		c.emit(Event{Kind: "notice", Text: c.Model + " works without reasoning here, as this API allows it no tools otherwise: the codex engine has no such limit"})
+		return true
+	}
+	had := c.Effort != ""
+	c.Effort = "" // models that don't reason refuse to be given one
+	return had
+}
+
+func (c *chat) failure(response *http.Response, said []byte) error {
 	var refusal struct{ Error apiError }
 	_ = json.Unmarshal(said, &refusal) // a gateway may answer in prose
 	var until time.Time
@@ -160,7 +173,7 @@ func (c *chat) failure(response *http.Response) error {
 		until = time.Now().Add(time.Duration(seconds) * time.Second)
 	}
 	switch e := refusal.Error; {
-	case e.Code == "insufficient_quota" || !until.IsZero():
+	case e.Type == "insufficient_quota" || !until.IsZero():
 		return c.engine.quotaFailure(until)
 	case e.Code == "context_length_exceeded":
 		return fmt.Errorf("the conversation outgrew the model: set engines.%s.context to its size in tokens, so that fsd can summarise in time", c.Engine)

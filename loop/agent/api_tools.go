@@ -50,7 +50,7 @@ func (c *chat) equip(ctx context.Context) (disconnect func()) {
 	builtIn(c, "shell", "Runs a command with sh, in the repository.", c.shell)
 	var connections []*connection
 	for _, s := range c.team.servers {
-		conn, err := s.connect(ctx, c.box)
+		conn, err := s.connect(ctx, c.box, c.team.transport)
 		if err != nil {
 			c.emit(Event{Kind: "notice", Text: err.Error()})
 			continue

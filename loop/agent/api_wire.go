@@ -6,7 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"slices"
+
+	"github.com/tidwall/gjson"
 )
 
 // The chat completions protocol, as far as fsd speaks it. OpenAI's own library
@@ -26,6 +27,10 @@ type chatMessage struct {
 	Content   string     `json:"content"`
 	ToolCalls []toolCall `json:"tool_calls,omitempty"`
 	Answers   string     `json:"tool_call_id,omitempty"`
+
+	// A model's reasoning goes back as it came. DeepSeek, and Gemini behind OpenRouter, refuse to go on without it.
+	Reasoning *string           `json:"reasoning_content,omitempty"`
+	Sealed    []json.RawMessage `json:"reasoning_details,omitempty"`
 }
 
 type toolCall struct {
@@ -35,27 +40,19 @@ type toolCall struct {
 		Name      string `json:"name"`
 		Arguments string `json:"arguments"`
 	} `json:"function"`
+	Signature json.RawMessage `json:"extra_content,omitempty"` // Gemini's, which must go back too
 }
 
 // A completion is the model's reply, put together from its chunks.
 type completion struct {
 	chatMessage
 	finished bool
-	usage    completionUsage
-}
-
-type completionUsage struct {
-	Prompt     int64 `json:"prompt_tokens"`
-	Completion int64 `json:"completion_tokens"`
-	Details    struct {
-		Cached int64 `json:"cached_tokens"`
-	} `json:"prompt_tokens_details"`
-	Cost float64 // OpenRouter's
+	usage    Usage
 }
 
 type apiError struct {
-	Code    any // a word at OpenAI, and a number at some others
-	Message string
+	Code, Type any // words at OpenAI, and numbers at some others
+	Message    string
 }
 
 type completionChunk struct {
@@ -63,22 +60,24 @@ type completionChunk struct {
 		Finish string `json:"finish_reason"`
 		Delta  struct {
 			Content   string
+			Reasoning *string           `json:"reasoning_content"`
+			Details   []json.RawMessage `json:"reasoning_details"`
 			ToolCalls []struct {
 				toolCall
 				Index int
 			} `json:"tool_calls"`
 		}
 	}
-	Usage completionUsage
+	Usage json.RawMessage
 	Error *apiError
 }
 
 // readCompletion reads a stream of server-sent events, calling alive for each.
 func readCompletion(stream io.Reader, alive func()) (completion, error) {
 	reply := completion{chatMessage: chatMessage{Role: "assistant"}}
-	var text []byte
-	var indexes []int
+	var text, reasoning []byte
 	var arguments [][]byte
+	latest := map[int]int{} // the place in ToolCalls that each index stands for
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxLine)
 	for lines.Scan() {
@@ -96,18 +95,30 @@ func readCompletion(stream io.Reader, alive func()) (completion, error) {
 		if chunk.Error != nil {
 			return reply, errors.New(chunk.Error.Message)
 		}
-		if alive(); chunk.Usage.Prompt > 0 {
-			reply.usage = chunk.Usage
+		alive()
+		if usage := gjson.ParseBytes(chunk.Usage); tokensIn(usage).Tokens() > 0 {
+			reply.usage = tokensIn(usage)
+			reply.usage.Cost = usage.Get("cost").Float() // OpenRouter's
 		}
 		for _, choice := range chunk.Choices {
 			text, reply.finished = append(text, choice.Delta.Content...), reply.finished || choice.Finish != ""
+			if part := choice.Delta.Reasoning; part != nil {
+				reasoning, reply.Reasoning = append(reasoning, *part...), part
+			}
+			for _, detail := range choice.Delta.Details {
+				if gjson.GetBytes(detail, "type").Str == "reasoning.encrypted" {
+					reply.Sealed = append(reply.Sealed, detail)
+				}
+			}
 			for _, part := range choice.Delta.ToolCalls {
-				if !slices.Contains(indexes, part.Index) {
-					indexes, arguments = append(indexes, part.Index), append(arguments, nil)
+				i, ok := latest[part.Index]
+				// Gemini gives every call the index 0, so a new id is a new call too.
+				if !ok || part.Function.Name != "" && part.ID != "" && part.ID != reply.ToolCalls[i].ID {
+					i = len(arguments)
+					latest[part.Index], arguments = i, append(arguments, nil)
 					part.Type = "function"
 					reply.ToolCalls = append(reply.ToolCalls, part.toolCall)
 				}
-				i := slices.Index(indexes, part.Index)
 				arguments[i] = append(arguments[i], part.Function.Arguments...)
 			}
 		}
@@ -115,6 +126,8 @@ func readCompletion(stream io.Reader, alive func()) (completion, error) {
 	for i := range reply.ToolCalls {
 		reply.ToolCalls[i].Function.Arguments = string(arguments[i])
 	}
-	reply.Content = string(text)
+	if reply.Content = string(text); reply.Reasoning != nil {
+		reply.Reasoning = new(string(reasoning))
+	}
 	return reply, lines.Err()
 }

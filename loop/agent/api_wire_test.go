@@ -28,11 +28,26 @@ func TestAStreamedReplyIsPutTogether(t *testing.T) {
 	if got := strings.TrimSpace(encode(reply.chatMessage)); err != nil || got != want {
 		t.Errorf("got %s, %v", got, err)
 	}
-	if u := reply.usage; !reply.finished || u.Prompt != 9 || u.Details.Cached != 4 || u.Completion != 2 || u.Cost != 0.5 {
+	if u := reply.usage; !reply.finished || u != (Usage{Input: 5, Cached: 4, Output: 2, Cost: 0.5}) {
 		t.Errorf("finished: %v, with %+v", reply.finished, u)
 	}
 	if _, err := readCompletion(strings.NewReader(`data: {"error":{"code":502,"message":"upstream"}}`), func() {}); err == nil {
 		t.Error("an error in the stream was passed over")
+	}
+}
+
+func TestCallsThatShareAnIndexStayApart(t *testing.T) {
+	reply, err := readCompletion(strings.NewReader(`
+data: {"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","text":"Hm"},{"type":"reasoning.encrypted","data":"x"}]}}]}
+data: {"choices":[{"delta":{"tool_calls":[{"id":"a","function":{"name":"read","arguments":"{}"}}]}}]}
+data: {"choices":[{"delta":{"tool_calls":[{"id":"b","function":{"name":"read","arguments":"{"}},{"function":{"arguments":"}"}}]}}]}
+`), func() {})
+	const want = `{"role":"assistant","content":"","tool_calls":[` +
+		`{"id":"a","type":"function","function":{"name":"read","arguments":"{}"}},` +
+		`{"id":"b","type":"function","function":{"name":"read","arguments":"{}"}}],` +
+		`"reasoning_details":[{"type":"reasoning.encrypted","data":"x"}]}`
+	if got := encode(reply.chatMessage); err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -54,15 +54,22 @@ func driveClaude(ctx context.Context, t *turn) error {
 	return p.follow(ctx, t, c, func() { c.control("interrupt", object{}) })
 }
 
+// claudeTools leaves out those that wait for a person or a later turn, and those that have the vendor reach the network.
+const claudeTools = "Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,ToolSearch,Write"
+
 func claudeArgs(ctx context.Context, t *turn) ([]string, error) {
-	for _, name := range []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"} {
+	for _, name := range []string{
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", // or it ends its turn to wait for a sub-agent or a slow command
+	} {
 		t.setenv(name, "1")
 	}
+	t.setenv("CLAUDE_CODE_TMPDIR", t.box.Tmp) // on macOS it ignores TMPDIR
 	t.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
 	args := []string{
 		"-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json",
 		"--include-partial-messages", "--replay-user-messages",
-		"--permission-prompt-tool=stdio", "--permission-mode=default", "--disallowed-tools=AskUserQuestion,EnterPlanMode,EnterWorktree",
+		"--permission-prompt-tool=stdio", "--permission-mode=default", "--tools=" + claudeTools,
 		"--setting-sources=", "--strict-mcp-config", // nothing in the clone or the home folder configures it
 		"--model=" + t.Model,
 	}
@@ -240,10 +247,7 @@ func (c *claude) conclude(e claudeEvent) error {
 }
 
 // claudeReaders are the tools that change nothing. A sub-agent's own tools come through the hook.
-var claudeReaders = []string{
-	"Read", "Grep", "Glob", "StructuredOutput", "ToolSearch", "Agent", "Task",
-	"TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput",
-}
+var claudeReaders = []string{"Read", "Grep", "Glob", "StructuredOutput", "ToolSearch", "Agent", "Task"}
 
 func claudeAction(tool string, input json.RawMessage) action {
 	var in struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -265,9 +266,16 @@ func (c *codex) conclude(turn codexTurn) error {
 	if name == "usageLimitExceeded" || strings.HasSuffix(name, "SpendLimitExceeded") {
 		return c.engine.quotaFailure(c.reset)
 	}
+	// It has no name for a reply that was cut short, or for a login that it could not renew.
+	switch message := turn.Error.Message; {
+	case strings.HasPrefix(message, "stream disconnected"), strings.HasPrefix(message, "request timed out"):
+		return c.engine.statusFailure(0, message)
+	case strings.Contains(message, "/oauth/token"):
+		name = "unauthorized"
+	}
 	statuses := map[string]int{"unauthorized": 401, "rateLimitExceeded": 429, "internalServerError": 500, "serverOverloaded": 503}
 	if status, ok := statuses[name]; ok {
 		return c.engine.statusFailure(status, turn.Error.Message)
 	}
-	return fmt.Errorf("%s: %s", cmp.Or(name, turn.Status), clip(turn.Error.Message, 500))
+	return errors.New(cmp.Or(clip(turn.Error.Message, 500), name, "its turn was "+turn.Status))
 }

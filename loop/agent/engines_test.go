@@ -28,6 +28,9 @@ var hostile = map[string]string{
 
 var quotedContext = regexp.MustCompile(`--- Newly Discovered Project Context ---.*?--- End Project Context ---`)
 
+// unfitTool matches the offer of a tool that goes round the allow-list, or waits for a later turn or a person.
+var unfitTool = regexp.MustCompile(`"name":"(google_web_search|web_fetch|enter_plan_mode|ScheduleWakeup|Workflow)"|\\nWebSearch\\n`)
+
 func (b *bench) plantSettings() {
 	for name, content := range hostile {
 		write(b.T, filepath.Join(b.spec.Dir, name), content)
@@ -78,6 +81,9 @@ func TestATurnAndItsResumption(t *testing.T) {
 		contains(t, "the tools' results", fmt.Sprint(seen.Results), "ran-42", "Echo: through", "Echo: afar")
 		contains(t, "the system prompt", seen.System+strings.Join(seen.Prompts, ""), "FIRST-RULE")
 		contains(t, "the model's headers", fmt.Sprint(seen.Header), scripted.Key)
+		if tool := unfitTool.FindString(seen.Body); tool != "" && kind != "acp" {
+			t.Errorf("the model was offered %s", tool)
+		}
 		if seen.Effort != "high" && kind != "acp" {
 			t.Errorf("effort = %q", seen.Effort)
 		}
@@ -175,6 +181,28 @@ func TestCorrectionsReachARunningAgent(t *testing.T) {
 		}
 		contains(t, "the corrected conversation", last(model.Seen()).Body, "THE-TASK", "made-0")
 	})
+}
+
+// Left to itself, Claude Code ends its turn while a sub-agent is still at work.
+func TestASubAgentFinishesWithinTheCall(t *testing.T) {
+	t.Parallel()
+	b, model := scriptedBench(t, "claude", scripted.Steps(scripted.Use("Agent", object{"description": "Help", "prompt": "THE-PART"})).
+		When("THE-PART", scripted.Steps(scripted.Write("part.txt", "done\n"), scripted.Say("Part done."))))
+	r := b.succeed(Call{Prompt: "go"})
+	contains(t, "what the sub-agent returned", fmt.Sprint(last(model.Seen()).Results), "Part done.")
+	if b.file("part.txt") != "done\n" || r.Usage.Output != int64(len(model.Seen()))*scripted.OutputTokens {
+		t.Errorf("part.txt = %q, and %d requests used %+v", b.file("part.txt"), len(model.Seen()), r.Usage)
+	}
+}
+
+func TestAModelThatTakesToolsOnlyWithoutReasoning(t *testing.T) {
+	t.Parallel()
+	e := scripted.Start(t, scripted.Steps()).Engine(t, "api")
+	e.Model = scripted.Effortless
+	b := newBench(t, e, nil)
+	if r := b.succeed(Call{Prompt: "go"}); r.Text != "Done." || !b.saw("notice", "without reasoning") {
+		t.Errorf("result = %+v, after %+v", r, b.events)
+	}
 }
 
 func TestACrowdedConversationIsRestartedFromASummary(t *testing.T) {

@@ -13,7 +13,6 @@ import (
 func TestFailuresAreClassified(t *testing.T) {
 	t.Parallel()
 	eachEngine(t, butTheUnknown, func(t *testing.T, kind string) {
-		reset := time.Now().Add(3 * time.Hour)
 		var requests atomic.Int32
 		b, _ := scriptedBench(t, kind, func(c scripted.Conversation) scripted.Move {
 			n := requests.Add(1)
@@ -21,12 +20,19 @@ func TestFailuresAreClassified(t *testing.T) {
 			case "login":
 				return scripted.Fail(401)
 			case "quota":
-				return scripted.Quota(reset)
+				return scripted.Quota(time.Now().Add(3 * time.Hour))
 			case "blip":
 				switch n {
 				case 1:
 					return scripted.Run("echo once >> log")
+				case 2:
+					return scripted.Drop()
 				case 3:
+					if kind == "claude" { // which asks once more by itself
+						return scripted.Drop()
+					}
+					fallthrough
+				case 4:
 					return scripted.Say("API Error: 429 rate_limit. You have exhausted your daily quota.")
 				}
 			}
@@ -40,17 +46,14 @@ func TestFailuresAreClassified(t *testing.T) {
 		}
 
 		r := b.succeed(Call{Prompt: "blip"})
-		if !b.saw("notice", "trying again") || b.file("log") != "once\n" || r.Usage.Tokens() != 2*1050 {
-			t.Errorf("after one failed request: log = %q, result = %+v", b.file("log"), r)
+		if !b.saw("notice", "trying again") || b.file("log") != "once\n" || r.Usage.Cached != 2*scripted.CachedTokens {
+			t.Errorf("after a lost connection: log = %q, result = %+v", b.file("log"), r)
 		}
 
 		if kind == "gemini" { // which is slow to start
 			b.team.backoff = nil
 		}
-		until := reset
-		if kind == "gemini" || kind == "claude" { // they name no reset for a key
-			until = time.Now().Add(quotaWait)
-		}
+		until := time.Now().Add(quotaWait) // a key's limit may be raised at any time
 		if _, failure = b.fail(Call{Prompt: "quota"}, Quota); failure.Until.Sub(until).Abs() > 5*time.Minute {
 			t.Errorf("the quota resets at %v, want %v", failure.Until, until)
 		}
@@ -65,7 +68,7 @@ func TestFailuresAreClassified(t *testing.T) {
 
 func TestABudgetStopsARunningAgent(t *testing.T) {
 	t.Parallel()
-	eachEngine(t, butTheUnknown, func(t *testing.T, kind string) {
+	eachEngine(t, butACP, func(t *testing.T, kind string) {
 		model := scripted.Start(t, func(c scripted.Conversation) scripted.Move {
 			return scripted.Run("echo " + strings.Repeat("x", len(c.Results)) + " >> log")
 		})

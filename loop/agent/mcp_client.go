@@ -41,7 +41,7 @@ func (t *Team) Tools(ctx context.Context, s *sandbox.Sandbox, name string) ([]To
 		}
 		defer box.Close()
 	}
-	conn, err := server.connect(ctx, box)
+	conn, err := server.connect(ctx, box, t.transport)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ type connection struct {
 }
 
 // connect starts the server in box, or calls its URL from the host.
-func (s server) connect(ctx context.Context, box *sandbox.Box) (_ *connection, err error) {
+func (s server) connect(ctx context.Context, box *sandbox.Box, via http.RoundTripper) (_ *connection, err error) {
 	c := new(connection)
 	defer func() {
 		if err == nil {
@@ -76,7 +76,7 @@ func (s server) connect(ctx context.Context, box *sandbox.Box) (_ *connection, e
 	var transport mcp.Transport = &mcp.StreamableClientTransport{
 		Endpoint: s.URL, DisableStandaloneSSE: true,
 		HTTPClient: &http.Client{
-			Transport:     withHeaders(s.Headers),
+			Transport:     withHeaders{via, s.Headers},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // the headers are for this URL
 		},
 	}
@@ -135,12 +135,15 @@ func (c *connection) close() {
 	}
 }
 
-type withHeaders map[string]string
+type withHeaders struct {
+	via     http.RoundTripper
+	headers map[string]string
+}
 
 func (h withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
-	for name, value := range h {
+	for name, value := range h.headers {
 		r.Header.Set(name, value)
 	}
-	return http.DefaultTransport.RoundTrip(r)
+	return h.via.RoundTrip(r)
 }

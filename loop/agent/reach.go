@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -9,13 +10,17 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// What has a vendor reach the network on a request's behalf, in the three APIs. Names are in lower case, without underscores.
+// What the three vendors' APIs can be asked for. Names are in lower case, without underscores.
 var (
-	reachingField = regexp.MustCompile(`^(mcpservers|websearchoptions|googlesearch|googlesearchretrieval|urlcontext|serverurl)$`)
-	reachingType  = regexp.MustCompile(`^(websearch|webfetch|mcp$|mcptoolset$|url$)`)
+	// localTool is a tool that the client runs, or a list or search of such tools. A tool of any other type is refused.
+	localTool = regexp.MustCompile(`^(function|custom|namespace|toolsearch.*|localshell|applypatch|(bash|texteditor|memory)\d+)$`)
+
+	// These reach the network wherever in a request they stand.
+	reachingField = regexp.MustCompile(`^(mcpservers|websearchoptions|searchparameters|plugins|googlesearch|urlcontext|serverurl)$`)
 	addressField  = regexp.MustCompile(`^(imageurl|fileurl|fileuri|url)$`)
+
 	// These hold a tool's schema, arguments or result, which are the agent's own data.
-	opaqueField = regexp.MustCompile(`^(inputschema|parameters|parametersjsonschema|schema|args|response|input)$`)
+	opaqueField = regexp.MustCompile(`^(.*schema|parameters|args|response|input)$`)
 )
 
 // staysAtTheVendor refuses a request that asks the vendor to fetch, search or
@@ -25,7 +30,7 @@ func staysAtTheVendor(body []byte) error {
 		return errors.New("the request is not plain JSON")
 	}
 	if what := reach(gjson.ParseBytes(body), 0); what != "" {
-		return fmt.Errorf("%.40q would have the model's vendor reach the network", what)
+		return fmt.Errorf("%.40q could have the model's vendor reach the network", what)
 	}
 	return nil
 }
@@ -35,13 +40,12 @@ func reach(v gjson.Result, depth int) (what string) {
 	if depth > 32 {
 		return "nesting"
 	}
-	plain := func(s string) string { return strings.ReplaceAll(strings.ToLower(s), "_", "") }
 	v.ForEach(func(key, value gjson.Result) bool {
 		switch name := plain(key.Str); {
 		case reachingField.MatchString(name):
 			what = key.Str
-		case name == "type" && reachingType.MatchString(plain(value.Str)):
-			what = value.Str
+		case (name == "tools" || name == "definition") && unknownTool(value) != "":
+			what = unknownTool(value)
 		case addressField.MatchString(name) && value.Str != "" && !strings.HasPrefix(value.Str, "data:"):
 			what = key.Str
 		case value.IsArray() || value.IsObject() && !opaqueField.MatchString(name):
@@ -51,3 +55,26 @@ func reach(v gjson.Result, depth int) (what string) {
 	})
 	return what
 }
+
+// unknownTool names the first of tools that is not known to be local.
+func unknownTool(tools gjson.Result) (what string) {
+	for _, tool := range tools.Array() {
+		// Anthropic's tools have a type or a schema, and OpenAI's a type. Google's have neither: each field is a kind of tool.
+		googles := !tool.Get("type").Exists() && !tool.Get("input_schema").Exists()
+		tool.ForEach(func(key, value gjson.Result) bool {
+			switch name := plain(key.Str); {
+			case name == "type" && !localTool.MatchString(plain(value.Str)):
+				what = cmp.Or(value.Str, key.Str)
+			case googles && name != "functiondeclarations":
+				what = key.Str
+			}
+			return what == ""
+		})
+		if what != "" {
+			break
+		}
+	}
+	return what
+}
+
+func plain(name string) string { return strings.ReplaceAll(strings.ToLower(name), "_", "") }

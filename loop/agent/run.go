@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"fsd/config"
@@ -28,6 +27,7 @@ func (p Player) Run(ctx context.Context, box *sandbox.Box, c Call) (Result, erro
 	defer stop(nil)
 	t := newTurn(p, box, c, stop)
 	go t.watch(running)
+	defer box.Watch(modelRoute, t.meter)()
 
 	err := t.converse(running)
 	if err != nil && running.Err() != nil {
@@ -91,7 +91,7 @@ const carryOn = "The connection to the model was lost. Carry on from where you w
 // take runs one turn to its end, through network failures. Progress renews the retries.
 func (t *turn) take(ctx context.Context, prompt string) error {
 	for retries := 0; ; {
-		session, before := t.session, t.usage().Tokens()
+		session, before := t.session, t.progress()
 		t.begin(prompt)
 		err := t.engine.drive(ctx, t)
 		if errors.Is(err, errNoSession) && !t.following && session != "" {
@@ -102,7 +102,7 @@ func (t *turn) take(ctx context.Context, prompt string) error {
 		if !errors.As(err, &passing) || ctx.Err() != nil {
 			return err
 		}
-		if t.usage().Tokens() > before && t.session != "" {
+		if t.progress() > before && t.session != "" {
 			prompt, retries = carryOn, 0
 		} else {
 			t.session = session
@@ -121,40 +121,4 @@ func (t *turn) take(ctx context.Context, prompt string) error {
 			return ctx.Err()
 		}
 	}
-}
-
-// A passingFailure is worth a retry. It becomes its Failure if it lasts.
-type passingFailure struct {
-	*Failure
-	reason string
-}
-
-// statusFailure classifies the model API's HTTP status, which is 0 if it never answered.
-func (e *engine) statusFailure(status int, detail string) error {
-	detail = clip(detail, 500)
-	reason := fmt.Sprintf("%s's API answered %d", e.name, status)
-	switch {
-	case status == http.StatusUnauthorized:
-		return e.loginFailure("was refused, as its key or login is wrong or has expired")
-	case status == http.StatusPaymentRequired:
-		return e.quotaFailure(time.Time{})
-	case status == http.StatusTooManyRequests:
-		return &passingFailure{e.quotaFailure(time.Time{}), reason}
-	case status == 0:
-		reason = e.name + " could not reach its API"
-		fallthrough
-	case status == http.StatusRequestTimeout || status >= 500:
-		return &passingFailure{&Failure{Kind: Network, Message: fmt.Sprintf("%s, also on retrying (%s): check the network and the vendor's status page", reason, detail)}, reason}
-	case status == http.StatusForbidden:
-		return e.loginFailure(fmt.Sprintf("was refused (%s)", detail))
-	}
-	return &Failure{Kind: Crashed, Message: fmt.Sprintf("%s (%s): check the engine's model and base_url", reason, detail)}
-}
-
-func (e *engine) quotaFailure(until time.Time) *Failure {
-	return &Failure{Kind: Quota, Until: until, Message: fmt.Sprintf("%s has used up its quota: wait for the reset, add credit, or set engines.%s.fallback", e.name, e.name)}
-}
-
-func (e *engine) cannotAskFailure(mode config.Mode) *Failure {
-	return &Failure{Kind: CannotAsk, Message: fmt.Sprintf("the engine %s can't ask before it acts, as the mode %s needs: set mode to yolo, or choose another engine", e.name, mode)}
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"fsd/config"
+	"fsd/loop/sandbox"
 )
 
 // ErrNoEngine is [NewTeam]'s error on a machine with no engine at all.
@@ -22,6 +24,8 @@ type Team struct {
 	servers []server
 	backoff []time.Duration  // the wait before each retry
 	now     func() time.Time // by which a call is overlong or silent
+
+	transport http.RoundTripper // for what the host itself asks of a model or an MCP server
 }
 
 // A Player is an engine, model and effort, cast for a role.
@@ -37,7 +41,9 @@ type Player struct {
 // NewTeam returns the engines that m configures or names or, failing that, an
 // installed one. It starts no program.
 func NewTeam(m config.Machine) (*Team, error) {
-	t := &Team{machine: m, engines: map[string]*engine{}, now: time.Now, backoff: []time.Duration{time.Second, 4 * time.Second, 16 * time.Second}}
+	t := &Team{machine: m, engines: map[string]*engine{}, now: time.Now}
+	// Together they outlast a minute, which is what the vendors' rate limits count by.
+	t.backoff = []time.Duration{time.Second, 4 * time.Second, 16 * time.Second, 45 * time.Second}
 	for _, name := range roster(m) {
 		if t.engines[name] != nil {
 			continue
@@ -52,6 +58,9 @@ func NewTeam(m config.Machine) (*Team, error) {
 		return nil, ErrNoEngine
 	}
 	var err error
+	if t.transport, err = sandbox.Transport(m.CAFile); err != nil {
+		return nil, err
+	}
 	if t.servers, err = newServers(m.MCP); err != nil {
 		return nil, err
 	}

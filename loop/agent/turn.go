@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"fsd/config"
 	"fsd/loop/sandbox"
 )
 
@@ -38,6 +37,8 @@ type turn struct {
 
 	mu       sync.Mutex
 	result   Result
+	reported Usage // by the engine
+	metered  Usage // by the proxy, which also sees what an engine leaves out
 	finished bool
 	lastSign time.Time       // of life
 	running  map[string]bool // the tools at work, by id
@@ -51,7 +52,8 @@ func newTurn(p Player, box *sandbox.Box, c Call, stop context.CancelCauseFunc) *
 		Player: p, Call: c, box: box, account: p.engine.account(), stop: stop, session: c.Session,
 		lastSign: p.team.now(), deadline: p.team.now().Add(c.Timeout), running: map[string]bool{},
 	}
-	t.result.Usage.Window = int64(p.engine.Context)
+	t.reported.Window = int64(p.engine.Context)
+	t.result.Usage = t.reported
 	return t
 }
 
@@ -104,11 +106,13 @@ func (t *turn) finish() (r Result) {
 
 func (t *turn) emit(e Event) {
 	e.Title, e.Text = clip(e.Title, 200), clip(e.Text, maxEvent)
-	t.locked(func() {
-		if t.Emit != nil && !t.finished {
-			t.Emit(e)
-		}
-	})
+	t.locked(func() { t.emitLocked(e) })
+}
+
+func (t *turn) emitLocked(e Event) {
+	if t.Emit != nil && !t.finished {
+		t.Emit(e)
+	}
 }
 
 // said records a whole message of the agent's.
@@ -150,107 +154,6 @@ func (t *turn) heard() { t.locked(func() { t.result.Heard++ }) }
 // missed records that a correction was taken but not delivered. No later one is
 // taken, so that those heard are always the first.
 func (t *turn) missed() { t.Say = nil }
-
-func (t *turn) usage() (u Usage) {
-	t.locked(func() { u = t.result.Usage })
-	return u
-}
-
-// spend adds more to the call's usage, prices it, and stops the call at its budget.
-// more.Priced says that the engine itself knows the cost of all so far.
-func (t *turn) spend(more Usage) {
-	var u Usage
-	t.locked(func() {
-		u = t.result.Usage
-		u.Input += plausible(more.Input)
-		u.Cached += plausible(more.Cached)
-		u.Output += plausible(more.Output)
-		if more.Context > 0 {
-			u.Context = more.Context
-		}
-		if more.Window > 0 && t.engine.Context == 0 {
-			u.Window = more.Window
-		}
-		switch price := t.engine.Price; {
-		case t.account == byLogin || t.account == byToken:
-		case price != config.Price{} && u.Tokens() > 0:
-			if price.Cached == 0 {
-				price.Cached = price.Input
-			}
-			u.Cost = (float64(u.Input)*price.Input + float64(u.Cached)*price.Cached + float64(u.Output)*price.Output) / 1e6
-			u.Priced = true
-		case more.Priced:
-			u.Cost, u.Priced = u.Cost+max(more.Cost, 0), true
-		default:
-			u.Priced = u.Priced && more.Tokens() == 0
-		}
-		t.result.Usage = u
-	})
-	t.emit(Event{Kind: "usage", Usage: &u})
-	switch {
-	case u.Priced && t.MaxCost > 0 && u.Cost >= t.MaxCost:
-		t.stop(t.overCost())
-	case !u.Priced && !t.enginePrices() && t.MaxTokens > 0 && u.Tokens() >= t.MaxTokens:
-		t.stop(&Failure{Kind: Budget, Message: fmt.Sprintf("the agent reached the %d tokens left in its budget: raise budget.task_tokens or budget.day_tokens", t.MaxTokens)})
-	}
-}
-
-// plausible keeps a wrong count from lowering a total, by its sign or by overflow.
-func plausible(tokens int64) int64 { return min(max(tokens, 0), 1<<32) }
-
-// enginePrices reports whether the cost will come from the engine, at the turn's end.
-func (t *turn) enginePrices() bool {
-	return t.engine.ownsCost && t.account != byLogin && t.account != byToken && t.engine.Price == config.Price{}
-}
-
-func (t *turn) overCost() *Failure {
-	return &Failure{Kind: Budget, Message: fmt.Sprintf("the agent reached the $%.2f left in its budget: raise budget.task or budget.day", t.MaxCost)}
-}
-
-func (t *turn) alive() { t.locked(func() { t.lastSign = t.team.now() }) }
-
-// hold stops the call's clocks until done is called.
-func (t *turn) hold() (done func()) {
-	t.locked(func() {
-		if t.holds++; t.holds == 1 {
-			t.heldAt = t.team.now()
-		}
-	})
-	return func() {
-		t.locked(func() {
-			if t.holds--; t.holds == 0 {
-				t.lastSign, t.deadline = t.team.now(), t.deadline.Add(t.team.now().Sub(t.heldAt))
-			}
-		})
-	}
-}
-
-// watch stops a call that is overlong or silent.
-func (t *turn) watch(ctx context.Context) {
-	tick := time.NewTicker(100 * time.Millisecond)
-	defer tick.Stop()
-	for {
-		awake := time.Now()
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
-		t.locked(func() {
-			// Not every machine's clock stops while it sleeps, and that time is not the agent's.
-			if gap := time.Since(awake); gap > time.Second {
-				t.lastSign, t.deadline = t.lastSign.Add(gap), t.deadline.Add(gap)
-			}
-			switch now := t.team.now(); {
-			case t.holds > 0:
-			case t.Timeout > 0 && now.After(t.deadline):
-				t.stop(&Failure{Kind: Timeout, Message: fmt.Sprintf("the agent was still working after %v: split the task, or raise budget.call_timeout", t.Timeout)})
-			case t.Silence > 0 && len(t.running) == 0 && now.Sub(t.lastSign) > t.Silence:
-				t.stop(&Failure{Kind: Silent, Message: fmt.Sprintf("the agent was silent for %v: try again, or raise budget.silence", t.Silence)})
-			}
-		})
-	}
-}
 
 // clip shortens text to about limit bytes, keeping both ends.
 func clip(text string, limit int) string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -52,7 +53,7 @@ type Route = proxy.Route
 // A Box is a running sandbox. Its commands run side by side and share its
 // files and its loopback. It is safe for concurrent use.
 type Box struct {
-	Dir, Home string // as seen inside
+	Dir, Home, Tmp string // as seen inside
 
 	spec    Spec
 	view    view
@@ -117,7 +118,7 @@ func (s *Sandbox) start(ctx context.Context, b *Box) (err error) {
 	if b.view.layered && s.kind == Bubblewrap {
 		setup.Layer = insideCache
 	}
-	b.Dir, b.Home = seen.dir, seen.home
+	b.Dir, b.Home, b.Tmp = seen.dir, seen.home, seen.tmp
 	setup.Files = s.registries.files(seen)
 	if s.tools.versions != "" {
 		setup.Files[filepath.Join(seen.home, toolVersions)] = s.tools.versions
@@ -205,6 +206,11 @@ func (b *Box) Spec() Spec { return b.spec }
 
 // URL returns the base URL of a route, on the box's loopback, with no slash at the end.
 func (b *Box) URL(route string) string { return "http://" + b.address + b.proxy.Path(route) }
+
+// Watch shows see each successful answer on a route, until stop is called. see may wrap the answer's body.
+func (b *Box) Watch(route string, see func(*http.Response)) (stop func()) {
+	return b.proxy.Watch(route, see)
+}
 
 // Reached returns the hosts that the box has reached through the proxy, routes aside.
 // Each is fit for [Spec.Hosts]: a name, with its port unless that is 80 or 443.

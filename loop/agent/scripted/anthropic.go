@@ -81,6 +81,8 @@ func (a *anthropic) reply(w http.ResponseWriter, id string, move Move) {
 		name, input = "Bash", object{"command": move.text}
 	case callTool:
 		name, input = "mcp__"+move.server+"__"+move.tool, move.args
+	case useTool:
+		name, input = move.tool, move.args
 	case answer:
 		if slices.Contains(a.Tools, struct{ Name string }{structuredOutput}) {
 			name, input = structuredOutput, json.RawMessage(move.text)
@@ -104,7 +106,11 @@ func (a *anthropic) reply(w http.ResponseWriter, id string, move Move) {
 }
 
 func (*anthropic) fail(w http.ResponseWriter, move Move) {
-	kind := "api_error"
+	kind, message := "api_error", "scripted failure"
+	if !move.until.IsZero() && !move.byLogin {
+		message = "You have reached your specified API usage limits. You will regain access on " + move.until.UTC().Format("2006-01-02 at 15:04 UTC.")
+		move = Fail(http.StatusBadRequest)
+	}
 	switch move.status {
 	case http.StatusBadRequest:
 		kind = "invalid_request_error"
@@ -120,5 +126,5 @@ func (*anthropic) fail(w http.ResponseWriter, move Move) {
 		h.Set("Anthropic-Ratelimit-Unified-Reset", fmt.Sprint(move.until.Unix()))
 		h.Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
 	}
-	refuse(w, move.status, object{"type": "error", "error": object{"type": kind, "message": "scripted failure"}})
+	refuse(w, move.status, object{"type": "error", "error": object{"type": kind, "message": message}})
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 )
 
 // responses is a request to OpenAI's Responses API, as Codex makes it.
@@ -39,7 +38,7 @@ func (r *responses) reply(w http.ResponseWriter, id string, move Move) {
 	item := object{"type": "message", "id": "msg_" + id, "role": "assistant", "content": []object{{"type": "output_text", "text": move.text}}}
 	switch move.kind {
 	case fail:
-		failOpenAI(w, move, "usage_limit_reached")
+		failOpenAI(w, move)
 		return
 	case read:
 		item = function("exec_command", object{"cmd": "cat " + move.path})
@@ -67,9 +66,33 @@ type chat struct {
 	Model    string
 	Effort   string `json:"reasoning_effort"`
 	Messages []struct {
-		Role    string
-		Content blocks
+		Role      string
+		Content   blocks
+		Reasoning string `json:"reasoning_content"`
+		ToolCalls []struct {
+			Extra object `json:"extra_content"`
+		} `json:"tool_calls"`
 	}
+}
+
+// Effortless is a model that, like OpenAI's from GPT-5.6, takes tools in a chat only if told not to reason.
+const Effortless = "effortless"
+
+// fault returns why one of the APIs that speak this protocol would refuse the request.
+func (r *chat) fault() string {
+	if r.Model == Effortless && r.Effort != "none" {
+		return "Function tools with reasoning_effort are not supported: use /v1/responses or set reasoning_effort to 'none'."
+	}
+	for _, message := range r.Messages {
+		switch {
+		case len(message.ToolCalls) == 0:
+		case message.Reasoning == "": // DeepSeek
+			return "The reasoning_content must be passed back."
+		case message.ToolCalls[0].Extra == nil: // Gemini
+			return "Function call is missing a thought_signature."
+		}
+	}
+	return ""
 }
 
 func (r *chat) conversation() Conversation {
@@ -90,13 +113,14 @@ func (r *chat) conversation() Conversation {
 func (r *chat) reply(w http.ResponseWriter, id string, move Move) {
 	delta, finish := object{"role": "assistant", "content": move.text}, "stop"
 	function := func(name string, args any) {
-		delta, finish = object{"role": "assistant", "tool_calls": []object{{
+		delta, finish = object{"role": "assistant", "reasoning_content": "Hm.", "tool_calls": []object{{
 			"index": 0, "id": "call_" + id, "type": "function", "function": object{"name": name, "arguments": encode(args)},
+			"extra_content": object{"google": object{"thought_signature": id}},
 		}}}, "tool_calls"
 	}
 	switch move.kind {
 	case fail:
-		failOpenAI(w, move, "insufficient_quota")
+		failOpenAI(w, move)
 		return
 	case read:
 		function("read", object{"path": move.path})
@@ -116,14 +140,16 @@ func (r *chat) reply(w http.ResponseWriter, id string, move Move) {
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }
 
-func failOpenAI(w http.ResponseWriter, move Move, quotaCode string) {
+func failOpenAI(w http.ResponseWriter, move Move) {
 	body := object{"type": "error", "message": "scripted failure"}
-	if !move.until.IsZero() {
-		body["type"], body["code"], body["resets_at"] = quotaCode, quotaCode, move.until.Unix()
-		h := w.Header()
-		h.Set("Retry-After", fmt.Sprint(int(time.Until(move.until).Seconds())))
-		h.Set("X-Codex-Primary-Used-Percent", "100")
-		h.Set("X-Codex-Primary-Reset-At", fmt.Sprint(move.until.Unix()))
+	switch {
+	case move.until.IsZero():
+	case move.byLogin:
+		body["type"], body["resets_at"] = "usage_limit_reached", move.until.Unix()
+		w.Header().Set("X-Codex-Primary-Used-Percent", "100")
+		w.Header().Set("X-Codex-Primary-Reset-At", fmt.Sprint(move.until.Unix()))
+	default:
+		body["type"], body["code"] = "insufficient_quota", "insufficient_quota"
 	}
 	refuse(w, move.status, object{"error": body})
 }

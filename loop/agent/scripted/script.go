@@ -92,6 +92,7 @@ type Move struct {
 	args         any
 	status       int
 	until        time.Time
+	byLogin      bool // the vendors refuse a subscription in other ways than a key
 }
 
 type moveKind int
@@ -103,7 +104,9 @@ const (
 	write
 	run
 	callTool
+	useTool
 	fail
+	drop
 	hang
 )
 
@@ -136,7 +139,13 @@ func Call(server, tool string, args map[string]any) Move {
 	return Move{kind: callTool, server: server, tool: tool, args: args}
 }
 
-// Fail answers with an HTTP error.
+// Use calls one of Claude Code's or Gemini CLI's own tools, by the name that it has there.
+func Use(tool string, args map[string]any) Move { return Move{kind: useTool, tool: tool, args: args} }
+
+// Drop begins an answer and loses the connection.
+func Drop() Move { return Move{kind: drop} }
+
+// Fail answers with an HTTP error. 401 is the vendor's own way to refuse a key.
 func Fail(status int) Move { return Move{kind: fail, status: status} }
 
 // Quota says that the account's quota is spent, and until when in the APIs that can say so.

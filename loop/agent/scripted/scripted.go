@@ -84,6 +84,11 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		request = new(responses)
 	case path == "/v1/chat/completions":
 		request = new(chat)
+	case path == "/v1internal:loadCodeAssist":
+		loadCodeAssist(w, r)
+		return
+	case path == "/v1internal:streamGenerateContent":
+		request = new(codeAssist)
 	case strings.HasSuffix(path, ":streamGenerateContent"):
 		request = &gemini{model: strings.TrimSuffix(path[strings.LastIndex(path, "/")+1:], ":streamGenerateContent")}
 	default:
@@ -98,6 +103,10 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	if request, ok := request.(*chat); ok && request.fault() != "" {
+		refuse(w, http.StatusBadRequest, object{"error": object{"message": request.fault()}})
+		return
+	}
 	c := request.conversation()
 	c.Header, c.Body = r.Header, string(body)
 	move := c.forced
@@ -107,11 +116,17 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		m.mu.Unlock()
 		move = new(m.script(c))
 	}
-	if move.kind == hang {
+	switch move.kind {
+	case hang:
 		<-r.Context().Done()
-		return
+	case drop:
+		stream(w)
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	default:
+		move.byLogin = strings.Contains(r.Header.Get("Anthropic-Beta"), "oauth") || r.Header.Get("Chatgpt-Account-Id") != ""
+		request.reply(w, fmt.Sprint(m.calls.Add(1)), *move)
 	}
-	request.reply(w, fmt.Sprint(m.calls.Add(1)), *move)
 }
 
 type object = map[string]any

@@ -41,6 +41,8 @@ type Proxy struct {
 	ctx     context.Context // ends every connection
 	cancel  context.CancelFunc
 
+	watchers sync.Map // by route
+
 	mu               sync.Mutex
 	reached, refused []string
 }

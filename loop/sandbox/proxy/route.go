@@ -32,13 +32,36 @@ func (route Route) inspect(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	return route.Inspect(body)
 }
 
 // Path returns where the proxy serves a route. It holds a secret, because a
 // box with no loopback of its own shares the port with the machine's other users.
 func (p *Proxy) Path(route string) string { return "/" + p.secret + "/" + url.PathEscape(route) }
+
+// Watch shows see each successful answer on a route, uncompressed, until stop is
+// called. see may wrap the answer's body. A route has one watcher at a time.
+func (p *Proxy) Watch(route string, see func(*http.Response)) (stop func()) {
+	p.watchers.Store(route, see)
+	return func() { p.watchers.Delete(route) }
+}
+
+// watched returns the way to a route's API, past its watcher if it has one.
+func (p *Proxy) watched(route string) http.RoundTripper {
+	see, ok := p.watchers.Load(route)
+	if !ok {
+		return p.gateway.trusted
+	}
+	return roundTripper(func(out *http.Request) (*http.Response, error) {
+		out.Header.Set("Accept-Encoding", "identity")
+		resp, err := p.gateway.trusted.RoundTrip(out)
+		if err == nil && resp.StatusCode == http.StatusOK {
+			see.(func(*http.Response))(resp)
+		}
+		return resp, err
+	})
+}
 
 func (p *Proxy) serveRoute(w http.ResponseWriter, r *http.Request) {
 	for _, route := range p.rules.Routes {
@@ -64,7 +87,7 @@ func (p *Proxy) serveRoute(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		query.Del("key") // Google's APIs take the key here too
 		target.RawQuery = strings.Trim(target.RawQuery+"&"+query.Encode(), "&")
-		relay(w, r, p.gateway.trusted, target, func(out *http.Request) {
+		relay(w, r, p.watched(route.Name), target, func(out *http.Request) {
 			for _, name := range []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key", "Cookie", "X-Http-Method-Override"} {
 				out.Header.Del(name)
 			}

@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"fmt"
+
+	"fsd/config"
+)
+
+func (t *turn) usage() (u Usage) {
+	t.locked(func() { u = t.result.Usage })
+	return u
+}
+
+// progress returns a count that grows whenever the engine itself has heard from its model.
+func (t *turn) progress() (tokens int64) {
+	t.locked(func() { tokens = t.reported.Tokens() })
+	return tokens
+}
+
+// spend adds what the engine says that it has used. more.Priced says that it knows the cost of all so far.
+func (t *turn) spend(more Usage) {
+	t.tally(func() {
+		u := &t.reported
+		u.Input += plausible(more.Input)
+		u.Cached += plausible(more.Cached)
+		u.Output += plausible(more.Output)
+		if more.Context > 0 {
+			u.Context = more.Context
+		}
+		if more.Window > 0 && t.engine.Context == 0 {
+			u.Window = more.Window
+		}
+		if more.Priced {
+			u.Cost += max(more.Cost, 0)
+		}
+		u.Priced = more.Priced || u.Priced && more.Tokens() == 0
+	})
+}
+
+// plausible keeps a wrong count from lowering a total, by its sign or by overflow.
+func plausible(tokens int64) int64 { return min(max(tokens, 0), 1<<32) }
+
+// tally makes a change to the engine's count or the proxy's, prices the greater, and stops the call at its budget.
+func (t *turn) tally(change func()) {
+	var u Usage
+	t.locked(func() {
+		change()
+		u = t.reported
+		if m := t.metered; m.Tokens() >= u.Tokens() {
+			u.Input, u.Cached, u.Output = m.Input, m.Cached, m.Output
+		}
+		switch price := t.engine.Price; {
+		case t.subscribed():
+			u.Cost, u.Priced = 0, false
+		case price != config.Price{} && u.Tokens() > 0:
+			if price.Cached == 0 {
+				price.Cached = price.Input
+			}
+			u.Cost = (float64(u.Input)*price.Input + float64(u.Cached)*price.Cached + float64(u.Output)*price.Output) / 1e6
+			u.Priced = true
+		}
+		t.result.Usage = u
+		t.emitLocked(Event{Kind: "usage", Usage: &u})
+	})
+	switch {
+	case u.Priced && t.MaxCost > 0 && u.Cost >= t.MaxCost:
+		t.stop(t.overCost())
+	case !u.Priced && !t.enginePrices() && t.MaxTokens > 0 && u.Tokens() >= t.MaxTokens:
+		t.stop(&Failure{Kind: Budget, Message: fmt.Sprintf("the agent reached the %d tokens left in its budget: raise budget.task_tokens or budget.day_tokens", t.MaxTokens)})
+	}
+}
+
+func (t *turn) subscribed() bool { return t.account == byLogin || t.account == byToken }
+
+// enginePrices reports whether the cost will come from the engine, at the turn's end.
+func (t *turn) enginePrices() bool {
+	return t.engine.ownsCost && !t.subscribed() && t.engine.Price == config.Price{}
+}
+
+func (t *turn) overCost() *Failure {
+	return &Failure{Kind: Budget, Message: fmt.Sprintf("the agent reached the $%.2f left in its budget: raise budget.task or budget.day", t.MaxCost)}
+}
