@@ -254,7 +254,7 @@ func (l *look) readFate(ctx context.Context, it *item) (err error) {
 	case it.State != plan.Open || is.Open:
 	case it.box() != boxOpen:
 		it.dropped = it.linked // a person has unticked it, and its issue is not fsd's to reopen
-	case is.StateReason == github.NotPlanned || is.StateReason == "duplicate":
+	case is.StateReason == github.NotPlanned:
 		it.dropped = true
 	default:
 		it.done, err = l.byWritersHand(ctx, is)

@@ -41,6 +41,12 @@ func (l *look) judgeChecks(ctx context.Context, t *task) error {
 		return nil
 	}
 	theirs := l.theirs(c.all)
+	due := time.Unix(t.Pushed, 0).Add(ciGrace)
+	skipped, err := l.notRunAgain(ctx, c.commit, theirs, due)
+	if err != nil {
+		return err
+	}
+	theirs = append(theirs, skipped...)
 	for _, check := range theirs {
 		if check.State == github.Pending || check.Conclusion == "action_required" {
 			c.running = append(c.running, check.Name)
@@ -70,7 +76,6 @@ func (l *look) judgeChecks(ctx context.Context, t *task) error {
 			c.missing = []string{"CI"}
 		}
 	}
-	due := time.Unix(t.Pushed, 0).Add(ciGrace)
 	if len(theirs) > 0 || time.Now().After(due) {
 		return nil
 	}
@@ -81,6 +86,30 @@ func (l *look) judgeChecks(ctx context.Context, t *task) error {
 		}
 	}
 	return l.pokeAt(ctx, due)
+}
+
+// notRunAgain returns the checks that failed before an empty commit and have not reported on it, which
+// a workflow that filters pushes by path never will. They are pending while they may yet start.
+func (l *look) notRunAgain(ctx context.Context, head string, reported []github.Check, due time.Time) (checks []github.Check, err error) {
+	commit, err := l.p.Mirror.Commit(ctx, head)
+	if err != nil || len(commit.Parents) != 1 {
+		return nil, err
+	}
+	if tree, err := l.p.Mirror.Tree(ctx, commit.Parents[0]); err != nil || tree != commit.Tree {
+		return nil, err
+	}
+	before, err := l.baseChecks(ctx, commit.Parents[0])
+	mayStart := time.Now().Before(due) || slices.ContainsFunc(reported, func(c github.Check) bool { return c.State == github.Pending })
+	for _, check := range before {
+		if check.State != github.Failed || check.Conclusion == "cancelled" || slices.ContainsFunc(reported, func(c github.Check) bool { return c.Name == check.Name }) {
+			continue
+		}
+		if mayStart {
+			check.State = github.Pending
+		}
+		checks = append(checks, check)
+	}
+	return checks, err
 }
 
 func (l *look) judgeFailure(ctx context.Context, t *task, c *checks, check github.Check) error {

@@ -181,6 +181,9 @@ func (l *look) pushHead(ctx context.Context, t *task) (ok bool, err error) {
 		t.work.Follow = true // GitHub takes an outdated workflow for a changed one
 		return false, l.drive(ctx, t)
 	}
+	if errors.Is(err, repo.ErrSecret) { // a patch would publish it
+		return false, l.stopUnpushed(ctx, t, "GitHub refused the push, as it found a secret in the work")
+	}
 	if errors.Is(err, repo.ErrWorkflow) || errors.Is(err, repo.ErrRefused) {
 		return false, l.keepPatch(ctx, t, err)
 	}
@@ -216,6 +219,10 @@ func (l *look) keepPatch(ctx context.Context, t *task, refusal error) error {
 	if err := l.say(ctx, t.front(), text, mark{Once: "patch " + t.state.Head}); err != nil {
 		return err
 	}
+	return l.stopUnpushed(ctx, t, reason)
+}
+
+func (l *look) stopUnpushed(ctx context.Context, t *task, reason string) error {
 	l.again = true
 	return l.runner.Stop(ctx, l.p, t.work, fmt.Sprint("refused ", t.state.Head, t.Tries), reason)
 }

@@ -300,6 +300,8 @@ func (s *story) happen(verb string, args []string) {
 		s.Repo.Configure(func(c *standin.Settings) {
 			c.NoAutoClose, c.DeleteOnMerge = slices.Contains(args, "no-auto-close"), slices.Contains(args, "delete-on-merge")
 		})
+	case "secret": // that only GitHub knows for one
+		s.Repo.Configure(func(c *standin.Settings) { c.Secret = args[0] })
 	case "redate": // the last comment
 		s.Repo.Redate(int64(s.number(s.vars["last"])))
 	case "rerun": // CI, on a pull request
@@ -350,7 +352,7 @@ func ciOf(words []string) standin.CI {
 	first := make(chan struct{}, 1)
 	first <- struct{}{}
 	return standin.CI{
-		SkipDrafts: slices.Contains(words, "skips-drafts"), DefaultBaseOnly: true,
+		SkipDrafts: slices.Contains(words, "skips-drafts"), FiltersPaths: slices.Contains(words, "filters-paths"), DefaultBaseOnly: true,
 		Run: func(_ context.Context, job standin.Job) standin.Result {
 			text := job.File("src/ci.txt")
 			red := strings.Contains(text, "RED")

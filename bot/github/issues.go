@@ -21,7 +21,7 @@ type Issue struct {
 	Author      User
 	Labels      []string
 	Open        bool
-	StateReason string // [Completed], [NotPlanned], "duplicate", "reopened" or empty
+	StateReason string // [Completed], [NotPlanned] (for a duplicate too), "reopened" or empty
 	ClosedBy    User   // lists may leave it out
 	IsPull      bool
 	Locked      bool // no App can comment or react there
@@ -68,6 +68,9 @@ type issueJSON struct {
 }
 
 func (w issueJSON) plain() Issue {
+	if w.StateReason == "duplicate" {
+		w.StateReason = NotPlanned
+	}
 	return Issue{
 		ID: w.ID, Number: w.Number, NodeID: w.NodeID, Title: w.Title, Body: w.Body, Author: w.User.plain(),
 		Labels: w.Labels.plain(), Open: w.State == "open", StateReason: w.StateReason, ClosedBy: w.ClosedBy.plain(),

@@ -31,6 +31,8 @@ func TestAnIssuesLife(t *testing.T) {
 		story = append(story, e.Kind+e.Label)
 	}
 	w.equal(strings.Join(story, " "), "labeledfsd:task labeleda/b#c unlabeleda/b#c renamed closed reopened closed")
+	w.alice.CloseAs(1, "duplicate")
+	w.equal(must(w.repo.Issue(w.ctx, 1)).StateReason, github.NotPlanned)
 	w.refused(errOf(w.repo.Issue(w.ctx, 9)), github.ErrNotFound, "")
 	w.site.Configure(func(s *standin.Settings) { s.NoIssues = true })
 	w.refused(errOf(w.repo.CreateIssue(w.ctx, "More", "")), github.ErrIssuesDisabled, "")

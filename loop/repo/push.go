@@ -21,13 +21,14 @@ var (
 	ErrMoved          = errors.New("the branch is no longer where fsd last saw it")
 	ErrRefused        = errors.New("the repository refused the push")
 	ErrWorkflow       = errors.New("the App may not change workflows")
+	ErrSecret         = fmt.Errorf("%w, which holds a secret", ErrRefused)
 	ErrNotFastForward = errors.New("the push would discard commits")
 )
 
 // A PushError says which branch was turned down, and why.
 type PushError struct {
 	Branch  string
-	Reason  error  // one of the four above
+	Reason  error  // one of those above
 	Message string // in the remote's own words, if it had any
 }
 
@@ -114,6 +115,7 @@ var (
 	raced = regexp.MustCompile(`but expected|reference already exists|reference does not exist|incorrect old value|unable to resolve reference`)
 	// GitHub reports trouble of its own as a rejection. A later try may work.
 	passing  = regexp.MustCompile(`(?m)Internal Server Error|due to timeout|^fail(ure|ed)$`)
+	secret   = regexp.MustCompile(`Push cannot contain secrets|GH009|PUSH PROTECTION`)
 	workflow = regexp.MustCompile("without `?workflows?`? (permission|scope)")
 )
 
@@ -129,6 +131,8 @@ func rejection(stdout, stderr string) *PushError {
 		switch {
 		case why == "stale info", raced.MatchString(message):
 			return &PushError{branch, ErrMoved, ""}
+		case secret.MatchString(message):
+			return &PushError{branch, ErrSecret, message}
 		case passing.MatchString(message):
 			return nil
 		case workflow.MatchString(message):

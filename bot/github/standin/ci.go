@@ -22,6 +22,8 @@ type CI struct {
 	// DefaultBaseOnly ignores pull requests into other branches. Retargeting one
 	// does not start it; the next push does.
 	DefaultBaseOnly bool
+	// FiltersPaths ignores a commit that changes no file, as a filter on a push does.
+	FiltersPaths bool
 }
 
 // A Job is one run of a [CI].
@@ -63,7 +65,7 @@ func (r *Repo) startCI(branch, sha string, is *issue, readied bool) {
 			job.Pull = is.number
 		}
 		switch {
-		case r.s.ctx.Err() != nil, readied && !ci.SkipDrafts:
+		case r.s.ctx.Err() != nil, readied && !ci.SkipDrafts, ci.FiltersPaths && r.changesNothing(sha):
 		case is != nil && ci.DefaultBaseOnly && is.pull.baseRef != r.settings.DefaultBranch:
 		case is != nil && ci.SkipDrafts && is.pull.draft:
 			in.Conclusion = "skipped"
@@ -83,6 +85,11 @@ func (r *Repo) startCI(branch, sha string, is *issue, readied bool) {
 			})
 		}
 	}
+}
+
+func (r *Repo) changesNothing(sha string) bool {
+	c := r.commit(sha)
+	return len(c.ParentHashes) == 1 && r.commit(c.ParentHashes[0].String()).TreeHash == c.TreeHash
 }
 
 // listWorkflowRuns lists the runs on one commit. Each has one job, and shares its id.

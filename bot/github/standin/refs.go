@@ -89,10 +89,21 @@ func (r *Repo) objection(who identity, ref, sha string) string {
 	if why := r.againstWorkflows(who, ref, sha); why != "" {
 		return why
 	}
+	if r.addsSecret(sha) {
+		return "push declined due to repository rule violations: Push cannot contain secrets"
+	}
 	if broken := r.rulesFor(who, branch).againstPush(r, r.refs[ref], sha); broken != "" {
 		return "push declined due to repository rule violations: " + broken
 	}
 	return ""
+}
+
+func (r *Repo) addsSecret(sha string) bool {
+	if r.settings.Secret == "" || sha == "" {
+		return false
+	}
+	files, _ := r.diff(r.resolve(""), sha) // what can't be read is not scanned
+	return slices.ContainsFunc(files, func(f fileDiff) bool { return strings.Contains(f.patch, r.settings.Secret) })
 }
 
 // againstWorkflows objects to a workflow file that who may not push: one that

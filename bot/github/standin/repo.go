@@ -50,7 +50,8 @@ type Settings struct {
 	DeleteOnMerge bool
 	NoIssues      bool
 	NoDrafts      bool
-	NoAutoClose   bool // closing keywords do nothing
+	NoAutoClose   bool   // closing keywords do nothing
+	Secret        string // push protection declines a commit that adds this text
 }
 
 // Files are the contents of files, by path. One that starts with "#!" is executable.
