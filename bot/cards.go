@@ -3,7 +3,6 @@ package bot
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,16 @@ import (
 	"fsd/loop/plan"
 	"fsd/loop/store"
 )
+
+// A display is what the store shows of a repository, to the console and `fsd status`.
+type display struct {
+	project string // a digest of its record
+	cards   map[string]store.Card
+
+	// While these stay the same, so do the cards of the boxes that no task is working on.
+	graphs []*drawing
+	tasks  string
+}
 
 // cardKey names an item's card, which for a task that has started is also the name of its log.
 func (l *look) cardKey(it *item) string {
@@ -30,42 +39,76 @@ func (l *look) writeCards(ctx context.Context) error {
 	if err := l.writeProject(ctx); err != nil {
 		return err
 	}
-	if l.cards == nil {
+	d := &l.display
+	if d.cards == nil {
 		cards, err := l.db.Cards(ctx, l.p.ID)
 		if err != nil {
 			return err
 		}
-		l.cards = map[string]store.Card{}
+		d.cards = map[string]store.Card{}
 		for _, card := range cards {
 			card.Updated = time.Time{}
-			l.cards[card.Task] = card
+			d.cards[card.Task] = card
 		}
 	}
-	now := map[string]store.Card{}
-	for _, b := range l.boards {
-		if err := l.drawGraph(ctx, b); err != nil {
+	graphs := make([]*drawing, len(l.boards))
+	for i, b := range l.boards {
+		var err error
+		if graphs[i], err = l.graph(ctx, b); err != nil {
 			return err
 		}
-		l.planCards(b, now)
+	}
+	carded, failed := map[string]bool{}, map[string]bool{}
+	for _, t := range l.withRolling() {
+		carded[t.key()], failed[t.key()] = l.hasCard(t), t.failed
+	}
+	tasks := loop.Digest(carded, failed, l.problem)
+
+	now, boxes := map[string]store.Card{}, d.cards
+	var gone []string
+	if tasks != d.tasks || !slices.Equal(graphs, d.graphs) {
+		for i, b := range l.boards {
+			l.planCards(b, graphs[i], now)
+			b.kept.progress = ""
+		}
+		boxes = now
+		for key, card := range d.cards {
+			// Merged work stays on record, whatever becomes of the plan.
+			if _, kept := now[key]; !kept && !carded[key] && card.Finished.IsZero() && l.problem == "" {
+				gone = append(gone, key)
+			}
+		}
 	}
 	for _, t := range l.withRolling() {
-		if p := l.position(t); p.stage != "" && !t.failed && (t.issue.Open || t.merged() || t.item == nil) && (!t.Merged || !t.issue.Open) {
-			now[t.key()] = l.taskCard(t, p, now[t.key()])
-		} else if old, ok := l.cards[t.key()]; ok && t.failed {
+		switch old, ok := d.cards[t.key()]; {
+		case !carded[t.key()]:
+		case !t.failed:
+			now[t.key()] = l.taskCard(t, boxes[t.key()])
+		case ok:
 			now[t.key()] = old
 		}
 	}
+	if err := l.putCards(ctx, now, gone); err != nil {
+		return err
+	}
+	d.graphs, d.tasks = graphs, tasks
+	return nil
+}
+
+// hasCard reports whether a task has a card of its own, in place of its box's.
+func (l *look) hasCard(t *task) bool {
+	return t.failed || l.position(t).stage != "" && (t.issue.Open || t.merged() || t.item == nil) && (!t.Merged || !t.issue.Open)
+}
+
+// putCards writes those of the cards that have changed, and deletes those that have gone.
+func (l *look) putCards(ctx context.Context, cards map[string]store.Card, gone []string) error {
+	shown := l.display.cards
 	var changed []store.Card
-	for key, card := range now {
-		if old, ok := l.cards[key]; !ok || !sameCard(old, card) {
+	for key, card := range cards {
+		if old, ok := shown[key]; !ok || !sameCard(old, card) {
 			changed = append(changed, card)
 		}
 	}
-	// Merged work stays on record, whatever becomes of the plan.
-	gone := slices.DeleteFunc(slices.Collect(maps.Keys(l.cards)), func(key string) bool {
-		_, kept := now[key]
-		return kept || !l.cards[key].Finished.IsZero() || l.problem != ""
-	})
 	if len(changed)+len(gone) == 0 {
 		return nil
 	}
@@ -73,10 +116,13 @@ func (l *look) writeCards(ctx context.Context) error {
 		return err
 	}
 	for _, card := range changed {
-		l.cards[card.Task] = card
+		shown[card.Task] = card
 	}
 	for _, key := range gone {
-		delete(l.cards, key)
+		delete(shown, key)
+	}
+	for _, b := range l.boards {
+		b.kept.progress = ""
 	}
 	return nil
 }
@@ -95,17 +141,17 @@ func (l *look) writeProject(ctx context.Context) error {
 	if l.mistake != nil {
 		project.Problem = l.mistake.Error()
 	}
-	if now := loop.Digest(project); now != l.project {
+	if now := loop.Digest(project); now != l.display.project {
 		if err := l.db.PutProject(ctx, project); err != nil {
 			return err
 		}
-		l.project = now
+		l.display.project = now
 	}
 	return nil
 }
 
 // planCards adds a card for each of a board's tasks that is done or to do.
-func (l *look) planCards(b *board, cards map[string]store.Card) {
+func (l *look) planCards(b *board, graph *drawing, cards map[string]store.Card) {
 	keys := make(map[string]string, len(b.items))
 	for _, it := range b.items {
 		keys[it.ID] = l.cardKey(it)
@@ -115,15 +161,15 @@ func (l *look) planCards(b *board, cards map[string]store.Card) {
 		card := store.Card{Project: l.p.ID, Task: key, Stage: loop.StageQueued}
 		switch {
 		case it.State == plan.Done || it.done:
-			if card.Stage = loop.StageDone; l.cards[key].Stage == loop.StageDone {
-				card = l.cards[key]
+			if card.Stage = loop.StageDone; l.display.cards[key].Stage == loop.StageDone {
+				card = l.display.cards[key]
 			}
 		case it.State != plan.Open || it.dropped:
 			continue
 		case it.Stopped:
 			card.Reason = "it stands below @STOP"
 		case i < 500: // a graph of more helps nobody
-			for _, id := range b.graph.Needs(it.ID) {
+			for _, id := range graph.Needs(it.ID) {
 				card.After = append(card.After, keys[id])
 			}
 		}
@@ -139,12 +185,15 @@ func (l *look) planCards(b *board, cards map[string]store.Card) {
 }
 
 // taskCard describes a task that has been asked for, given its box's card if it has one.
-func (l *look) taskCard(t *task, p position, box store.Card) store.Card {
-	card := l.cards[t.key()]
+func (l *look) taskCard(t *task, box store.Card) store.Card {
+	p, card := l.position(t), l.display.cards[t.key()]
 	if t.advanced && t != l.rolling {
 		card = t.state.Card(l.p, t.work)
 	}
-	card.Project, card.Task, card.Title = l.p.ID, t.key(), cmp.Or(box.Title, t.issue.Title)
+	card.Project, card.Task, card.Title = l.p.ID, t.key(), t.issue.Title
+	if box.Position != 0 {
+		card.Title = box.Title
+	}
 	card.Position, card.Section, card.After = box.Position, box.Section, box.After
 	card.Stage, card.Reason, card.Needs = p.stage, strings.ReplaceAll(p.reason, joiner, ""), p.needs
 	card.URL, card.PullURL, card.Spend = t.issue.URL, t.pull().URL, t.Ledger.Spent

@@ -159,27 +159,25 @@ func (l *look) admitFrom(ctx context.Context, b *board) (ordered bool, err error
 	if l.full() != "" {
 		return true, nil
 	}
-	order, err := l.runner.Order(ctx, l.projectFor(b), b.path, l.openTasks(b))
+	tasks := b.nextTasks()
+	order, err := l.runner.Order(ctx, l.projectFor(b), b.path, tasks)
 	if failure, ok := errors.AsType[*loop.Failure](err); ok {
-		b.notes = append(b.notes, "The planner is waiting: "+inert(failure.Message)+".")
+		b.news = append(b.news, "The planner is waiting: "+inert(failure.Message)+".")
 		return failure.Cause == loop.CauseBudget, nil
 	}
 	if order == nil {
 		return false, err
 	}
-	b.graph = l.graphOf(b, order.After)
-	byID := map[string]*item{}
-	for _, it := range b.items {
-		byID[it.ID] = it
-	}
-	for _, it := range b.items {
+	graph := l.draw(b, order.After)
+	for _, t := range tasks {
+		it := b.byID[t.ID]
 		if l.full() != "" {
 			break
 		}
 		if !l.startable(it) || !order.Known[it.ID] {
 			continue
 		}
-		after, ok := l.prerequisites(it, byID)
+		after, ok := l.prerequisites(it, graph.Graph)
 		if !ok || order.Clash(it.ID, l.running(b)) {
 			continue
 		}
@@ -202,16 +200,16 @@ func (l *look) admitItem(ctx context.Context, it *item, after []int) error {
 	}
 	wait, err := l.admit(ctx, t, after)
 	if l.fail(t, err); wait != "" {
-		it.board.notes = append(it.board.notes, fmt.Sprintf("#%d was not started: %s.", t.issue.Number, wait))
+		it.board.news = append(it.board.news, fmt.Sprintf("#%d was not started: %s.", t.issue.Number, wait))
 	}
 	return nil
 }
 
 // prerequisites returns the issues that an item must be built on, if every one of them can be built on now.
-func (l *look) prerequisites(it *item, byID map[string]*item) (after []int, ok bool) {
-	needs := it.board.graph.Needs(it.ID)
+func (l *look) prerequisites(it *item, graph *plan.Graph) (after []int, ok bool) {
+	needs := graph.Needs(it.ID)
 	for _, id := range needs {
-		need := byID[id]
+		need := it.board.byID[id]
 		if need.issue == nil || l.tasks[need.issue.Number] == nil || !l.tasks[need.issue.Number].offers() {
 			return nil, false
 		}
@@ -222,7 +220,7 @@ func (l *look) prerequisites(it *item, byID map[string]*item) (after []int, ok b
 			after = append(after, n)
 		}
 	}
-	return after, len(needs) > 0 || it.board.graph.Ready(it.ID)
+	return after, len(needs) > 0 || graph.Ready(it.ID)
 }
 
 // running returns the ids of a board's tasks that agents are working on.

@@ -5,10 +5,11 @@
 //
 // A webhook, the sweep and the end of an agent's step all say one thing: this
 // repository deserves a look (bot.go, sweep.go). Looks at one repository never
-// overlap, on any machine. A look (look.go) reads what has changed (index.go,
-// thread.go), and then, for each task (task.go):
+// overlap, on any machine. A look (look.go) reads what has changed (read.go,
+// project.go, index.go, thread.go), finds the tasks that may need something
+// (gather.go), and then, for each (task.go):
 //
-//   - finds whether a writer wants it, and for which text (vouch.go);
+//   - finds whether a writer wants it, and for which text (vouch.go, writers.go);
 //   - obeys commands (command.go, obey.go) and collects corrections (feedback.go);
 //   - has the loop advance it, on its prerequisites if need be (advance.go, stack.go);
 //   - presents what is ready as a pull request (present.go, pull.go, ci.go);
@@ -16,9 +17,9 @@
 //   - says where it stands (status.go).
 //
 // Around the tasks it keeps each plan and its issues in step (board.go,
-// sync.go, tick.go, rolling.go), starts what is ready when a cycle is due
-// (cycle.go, graph.go, admit.go), and sums up (overview.go, cards.go). It also
-// holds interviews and writes plans (talk.go, planning.go, proposal.go), hears the console
+// pairing.go, sync.go, tick.go, rolling.go), starts what is ready when a cycle is due
+// (cycle.go, graph.go, admit.go), and sums up (overview.go, cards.go, accept.go).
+// It also holds interviews and writes plans (talk.go, planning.go, proposal.go), hears the console
 // (console.go), and reports a mistake in the settings (mistake.go).
 //
 // # Nothing twice
@@ -28,6 +29,6 @@
 // next does what is left. A comment that a lagging read has doubled is deleted
 // (repeat.go).
 //
-// What is kept in memory (repository.go) is only a cache, and what is kept in
+// What is kept in memory (memory.go) is only a cache, and what is kept in
 // the store about a task is also in the mark of its status comment.
 package bot

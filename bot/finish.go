@@ -43,6 +43,7 @@ func (l *look) finish(ctx context.Context, t *task) error {
 	}
 	if t.item != nil && t.item.State == plan.Open && t.item.box() == boxOpen {
 		t.item.done = true
+		l.unpair()
 	}
 	t.Merged, t.Ledger, t.Front, t.Refusal = true, state.Ledger, false, refusal{}
 	t.Ledger.Updates, t.Ledger.Halted, t.Ledger.Stopped = nil, "", false

@@ -5,36 +5,74 @@ import (
 	"slices"
 
 	"fsd/bot/github"
+	"fsd/loop"
 	"fsd/loop/plan"
 )
 
-// current returns a board's tasks with those that have merged or been dropped marked as done, ticked or not.
-func (l *look) current(b *board) []plan.Task {
+// A drawing is a board's graph, under one answer of the planner's.
+type drawing struct {
+	*plan.Graph
+	order   string // a digest of that answer
+	mermaid string
+	shown   bool // GitHub has been told of its dependencies
+}
+
+// isOpen reports whether an item is still to do. One that has merged or been dropped is not, ticked or not.
+func (it *item) isOpen() bool { return it.State == plan.Open && !it.done && !it.dropped }
+
+// nextTasks returns the first of a board's tasks that are still to do, as many as the planner orders.
+func (b *board) nextTasks() (tasks []plan.Task) {
+	for _, it := range b.items {
+		if it.isOpen() && !it.Stopped {
+			if tasks = append(tasks, it.Task); len(tasks) == loop.OrderWindow {
+				break
+			}
+		}
+	}
+	return tasks
+}
+
+// draw returns a board's graph under an order of the planner's.
+func (l *look) draw(b *board, order map[string][]string) *drawing {
+	digest := loop.Digest(order)
+	if d := b.kept.drawing; d != nil && d.order == digest {
+		return d
+	}
 	tasks := make([]plan.Task, len(b.items))
 	for i, it := range b.items {
 		if tasks[i] = it.Task; it.done || it.dropped {
 			tasks[i].State = plan.Done
 		}
 	}
-	return tasks
-}
-
-func (l *look) openTasks(b *board) []plan.Task {
-	return slices.DeleteFunc(l.current(b), func(t plan.Task) bool { return t.State != plan.Open || t.Stopped })
-}
-
-func (l *look) graphOf(b *board, order map[string][]string) *plan.Graph {
-	return plan.NewGraph(l.current(b), order, func(n int) string {
+	graph := plan.NewGraph(tasks, order, func(n int) string {
 		if it := l.items[n]; it != nil && it.board == b {
 			return it.ID
 		}
 		return ""
 	})
+	b.kept.drawing = &drawing{Graph: graph, order: digest, mermaid: graph.Mermaid()}
+	return b.kept.drawing
+}
+
+// graph returns a board's graph under the planner's last answer, and asks for no new one.
+func (l *look) graph(ctx context.Context, b *board) (*drawing, error) {
+	order, err := l.runner.LastOrder(ctx, l.p.ID, b.path)
+	if err != nil {
+		return nil, err
+	}
+	if order.Known == nil {
+		order.After = map[string][]string{} // phases and what people wrote are all that is known
+	}
+	return l.draw(b, order.After), nil
 }
 
 // showDependencies tells GitHub which of a board's first open tasks block which.
 func (l *look) showDependencies(ctx context.Context, b *board) error {
 	const tasks, blockers = 30, 5
+	graph, err := l.graph(ctx, b)
+	if err != nil || graph.shown {
+		return err
+	}
 	shown := map[int][]int64{}
 	key := "blocked/" + b.path
 	if _, err := l.db.Get(ctx, l.p.ID, key, &shown); err != nil {
@@ -52,7 +90,7 @@ func (l *look) showDependencies(ctx context.Context, b *board) error {
 	}
 	for _, it := range first {
 		var want []int64
-		for _, id := range b.graph.Needs(it.ID) {
+		for _, id := range graph.Needs(it.ID) {
 			if is := byID[id]; is != nil {
 				want = append(want, is.ID)
 			}
@@ -70,6 +108,7 @@ func (l *look) showDependencies(ctx context.Context, b *board) error {
 			return err
 		}
 	}
+	graph.shown = true
 	return nil
 }
 

@@ -3,14 +3,12 @@ package bot
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"fsd/bot/github"
-	"fsd/loop/store"
 )
 
 // The labels that fsd reads and writes. It never adds the first.
@@ -28,25 +26,6 @@ const (
 	// firstReach is how far back commands are looked for when the store doesn't say.
 	firstReach = time.Hour
 )
-
-// A memory is what one look at a repository leaves for the next, so that a
-// look costs what has changed. All of it can be read again.
-type memory struct {
-	issues  map[int]*issue // fsd's own, those with its labels, and any that changed lately
-	listed  time.Time      // the newest change in issues
-	heard   time.Time      // when this machine first saw that change
-	threads map[int]*thread
-	plans   *plans
-
-	outsiders map[string]bool // remarks whose authors had no write access
-	closers   map[int]closer
-	logs      map[int64]string // of failed checks
-	cards     map[string]store.Card
-	project   string    // the store's record of the project, as last written
-	protected time.Time // when the default branch last refused a tick
-	behind    time.Time // when it last refused a pull request for being behind it
-	looked    int64     // the bookmark's count when this machine last looked
-}
 
 // An issue is an issue or a pull request's conversation, with its mark.
 type issue struct {
@@ -78,7 +57,7 @@ func (l *look) readIssues(ctx context.Context) error {
 		return err
 	}
 	if l.issues == nil {
-		l.issues, l.listed = map[int]*issue{}, l.bookmark.Handled
+		l.issues, l.awake, l.pulls, l.listed = map[int]*issue{}, map[int]*issue{}, map[int]int{}, l.bookmark.Handled
 	}
 	for _, is := range slices.Concat(lists...) {
 		l.index(is)
@@ -108,6 +87,7 @@ func (l *look) index(is github.Issue) *issue {
 	case known.UpdatedAt.After(is.UpdatedAt):
 		return known
 	}
+	before := l.bearing(known)
 	if known.Body != is.Body {
 		known.mark = l.markOf(is.Author, is.Body)
 	}
@@ -115,8 +95,21 @@ func (l *look) index(is github.Issue) *issue {
 	if _, data := cutMark(is.Body); data == "" && known.mark.Task == nil && is.Author.Login == l.self.Login && !is.IsPull && is.HasLabel(labelTask) {
 		known.mark.Task = &filing{Title: is.Title, Box: boxOpen}
 	}
-	known.Issue = is
+	known.Issue, l.awake[is.Number] = is, known
+	if n := known.mark.Issue; n != 0 {
+		l.pulls[n] = max(l.pulls[n], is.Number)
+	}
+	if l.bearing(known) != before {
+		l.unpair()
+	}
 	return known
+}
+
+// unindex drops an issue that has been deleted or transferred.
+func (l *look) unindex(is *issue) {
+	delete(l.issues, is.Number)
+	delete(l.awake, is.Number)
+	l.unpair()
 }
 
 // indexed is index for the reply to a write.
@@ -131,6 +124,7 @@ func (l *look) indexed(is github.Issue, err error) (*issue, error) {
 func (l *look) issue(ctx context.Context, n int) (*issue, error) {
 	l.used[n] = true
 	if is, ok := l.issues[n]; ok {
+		l.awake[n] = is
 		return is, nil
 	}
 	is, err := l.indexed(l.api.Issue(ctx, n))
@@ -140,10 +134,12 @@ func (l *look) issue(ctx context.Context, n int) (*issue, error) {
 	return is, err
 }
 
-// where returns the known issues that ok accepts, lowest number first.
-func (l *look) where(ok func(*issue) bool) []*issue {
+// where returns the issues that are awake and that ok accepts, lowest number first.
+func (l *look) where(ok func(*issue) bool) []*issue { return among(l.awake, ok) }
+
+func among(issues map[int]*issue, ok func(*issue) bool) []*issue {
 	var found []*issue
-	for _, is := range l.issues {
+	for _, is := range issues {
 		if ok(is) {
 			found = append(found, is)
 		}
@@ -155,49 +151,4 @@ func (l *look) where(ok func(*issue) bool) []*issue {
 // isRecent reports whether an issue may have changed in a way that no look has dealt with.
 func (l *look) isRecent(is *issue) bool {
 	return !is.UpdatedAt.Before(l.bookmark.Handled.Add(-overlap))
-}
-
-// forget drops what the next look will not need.
-func (l *look) forget() {
-	maps.DeleteFunc(l.threads, func(n int, _ *thread) bool { return !l.used[n] })
-	maps.DeleteFunc(l.issues, func(n int, is *issue) bool {
-		labelled := is.Open && (is.HasLabel(labelGo) || is.HasLabel(labelAllPaused))
-		return is.Author.Login != l.self.Login && !labelled && !l.used[n] && !l.isRecent(is)
-	})
-	if len(l.outsiders)+len(l.closers) > 50_000 {
-		clear(l.outsiders)
-		clear(l.closers)
-	}
-	if len(l.logs) > 20 {
-		clear(l.logs)
-	}
-}
-
-// canWrite reports whether a person has write access, asking GitHub once a look.
-func (l *look) canWrite(ctx context.Context, who github.User) (bool, error) {
-	if who.Bot || who.Login == "" {
-		return false, nil
-	}
-	can, known := l.writers[who.Login]
-	if !known {
-		var err error
-		if can, err = l.api.CanWrite(ctx, who.Login); err != nil {
-			return false, err
-		}
-		l.writers[who.Login] = can
-	}
-	return can, nil
-}
-
-// byWriter reports whether a remark's author has write access. A no is
-// remembered, so that a long thread of outsiders costs nothing twice.
-func (l *look) byWriter(ctx context.Context, r remark) (bool, error) {
-	if l.outsiders[r.key] {
-		return false, nil
-	}
-	can, err := l.canWrite(ctx, r.Author)
-	if !can && err == nil {
-		l.outsiders[r.key] = true
-	}
-	return can, err
 }

@@ -4,15 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"strings"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"fsd/bot/github"
-	"fsd/config"
 	"fsd/loop"
 	"fsd/loop/repo"
 )
@@ -30,45 +23,44 @@ type look struct {
 	bookmark bookmark
 	later    bool // the pass before has just read the repository's name and settings
 
-	p       loop.Project
-	heads   map[string]string // of the default branch and fsd's own
-	rules   *github.Rules     // of the default branch, once they have been read
-	optedIn bool              // the repository has a settings file
-	mistake *config.Error     // in that file
-	problem string            // why no task can run
-	paused  bool
+	project
+	roster
+	cycle  cycle
+	paused bool
 
-	boards                []*board
-	items                 map[int]*item // by issue
-	tasks                 map[int]*task // by issue
-	ordered               []*task       // by rising number
-	unread                []int         // the issues of the tasks that could not be read, which may be anywhere
-	rolling               *task         // the plan's own pull request
-	cycle                 cycle
-	landing               bool           // an approved pull request is on its way in
-	filing                bool           // the plans and their issues are not yet in step
-	asking                []remark       // the /fsd status commands that have no answer
-	talks                 []remark       // the /fsd interview and /fsd plan commands that have none
-	held                  string         // says that a sync is waiting for a person
-	ticked                map[int]string // the commit in which fsd ticked an issue's box, until its mark says so
-	orphans, twins, spare []*issue       // whose task has gone, that double another, and overviews of no plan
-	onBase                map[string][]github.Check
+	asked
+	agenda
+	again bool // what it did has made its facts stale
+	errs  []error
+}
 
+// asked is what a look has asked GitHub, and need not ask again.
+type asked struct {
+	rules       *github.Rules // of the default branch
+	onBase      map[string][]github.Check
 	writers     map[string]bool
-	used, fresh map[int]bool // the issues that this look needs, and those whose threads it has read
-	again       bool         // what it did has made its facts stale
-	errs        []error
+	used, fresh map[int]bool // the issues that it needs, and those whose threads it has read
+}
+
+// An agenda is what one part of a look leaves for a later part.
+type agenda struct {
+	landing bool     // an approved pull request is on its way in
+	filing  bool     // the plans and their issues are not yet in step
+	held    string   // says that a sync is waiting for a person
+	asking  []remark // the /fsd status commands that have no answer
+	talks   []remark // the /fsd interview and /fsd plan commands that have none
 }
 
 func (b *Bot) newLook(r *repository) *look {
 	at := r.address()
 	return &look{
 		Bot: b, memory: new(memory), repo: r, api: at.api, info: at.info,
-		p: loop.Project{
+		project: project{p: loop.Project{
 			ID: projectID(at.info.ID), Mirror: r.mirror, Docs: []string{"docs", "."},
 			Author: repo.Author{Name: b.self.CommitName, Email: b.self.CommitEmail},
-		},
-		items: map[int]*item{}, tasks: map[int]*task{}, writers: map[string]bool{}, used: map[int]bool{}, fresh: map[int]bool{},
+		}},
+		roster: roster{tasks: map[int]*task{}},
+		asked:  asked{writers: map[string]bool{}, used: map[int]bool{}, fresh: map[int]bool{}},
 	}
 }
 
@@ -84,7 +76,7 @@ func (b *Bot) look(ctx context.Context, project string) error {
 	r.looking.Lock()
 	defer r.looking.Unlock()
 	if r.memory == nil {
-		r.memory = &memory{threads: map[int]*thread{}, outsiders: map[string]bool{}, closers: map[int]closer{}, logs: map[int64]string{}}
+		r.memory = newMemory()
 	}
 	var rules *github.Rules
 	for pass := range maxPasses {
@@ -177,14 +169,17 @@ func (l *look) try(err error) {
 // conclude moves the bookmark if all went well, and otherwise sees to another look.
 func (l *look) conclude(ctx context.Context) error {
 	if len(l.errs) == 0 {
-		if l.again || !l.listed.After(l.bookmark.Handled) && !l.db.Shared() {
+		if l.again {
 			return nil
 		}
-		l.forget()
+		if l.forget(); !l.listed.After(l.bookmark.Handled) && !l.db.Shared() {
+			return nil
+		}
 		l.looked = l.bookmark.Count + 1
 		return l.db.Put(ctx, l.p.ID, "bookmark", bookmark{l.listed, l.looked})
 	}
 	// A write that failed may have happened all the same.
+	l.unpair()
 	for n := range l.threads {
 		l.doubt(n)
 	}
@@ -206,128 +201,3 @@ func (l *look) conclude(ctx context.Context) error {
 }
 
 func (l *look) name() string { return l.info.Owner + "/" + l.info.Name }
-
-// read finds what has changed, with requests that cost no quota if nothing has.
-func (l *look) read(ctx context.Context) error {
-	found, err := l.db.Get(ctx, l.p.ID, "bookmark", &l.bookmark)
-	if err != nil {
-		return err
-	}
-	if !found {
-		l.bookmark.Handled = l.self.Date.Add(-firstReach)
-	}
-	if l.bookmark.Count != l.looked {
-		l.cards, l.project = nil, ""
-	}
-	l.mu.Lock()
-	hints := l.repo.hints
-	l.repo.hints = map[int]bool{}
-	l.mu.Unlock()
-	for n := range hints {
-		l.doubt(n)
-	}
-
-	info := l.info
-	var trunk string
-	var heads map[string]string
-	g, inner := errgroup.WithContext(ctx)
-	if !l.later {
-		g.Go(func() (err error) { info, err = l.api.Info(inner); return err })
-	}
-	g.Go(func() (err error) { heads, err = l.api.Branches(inner, branchPrefix); return err })
-	g.Go(func() error { return l.readIssues(inner) })
-	g.Go(func() (err error) {
-		if trunk, err = l.api.Branch(inner, l.info.DefaultBranch); errors.Is(err, github.ErrNotFound) {
-			return nil
-		}
-		return err
-	})
-	if err := g.Wait(); err != nil {
-		return err
-	}
-	// The old name may be another repository's by now, so nothing read under it counts.
-	l.again = info.Owner != l.info.Owner || info.Name != l.info.Name || info.DefaultBranch != l.info.DefaultBranch
-	l.repo.move(l.app, l.repo.address().installation, info)
-	if l.info = info; l.again {
-		l.issues, l.rules = nil, nil
-		clear(l.threads)
-		return nil
-	}
-	if info.Archived {
-		signal(l.stale)
-		return errors.New("the repository is archived")
-	}
-
-	if err := l.readHeads(ctx); err != nil {
-		return err
-	}
-	if heads = maps.Clone(heads); trunk != "" {
-		heads = with(heads, info.DefaultBranch, trunk)
-	}
-	if !maps.Equal(heads, l.heads) {
-		if err := l.repo.fetch(ctx); err != nil {
-			return err
-		}
-	}
-	return l.readProject(ctx)
-}
-
-func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
-	if m == nil {
-		m = map[K]V{}
-	}
-	m[key] = value
-	return m
-}
-
-func (l *look) readHeads(ctx context.Context) (err error) {
-	l.heads, err = l.p.Mirror.Branches(ctx)
-	maps.DeleteFunc(l.heads, func(name, _ string) bool {
-		return name != l.info.DefaultBranch && !strings.HasPrefix(name, branchPrefix)
-	})
-	return err
-}
-
-// readProject reads the settings and the plans from the default branch.
-func (l *look) readProject(ctx context.Context) (err error) {
-	if err := l.readHeads(ctx); err != nil {
-		return err
-	}
-	if l.p.Trunk = l.heads[l.info.DefaultBranch]; l.p.Trunk == "" {
-		l.problem = "the repository has no commit on its default branch yet"
-		return nil
-	}
-	if !l.info.HasIssues {
-		l.problem = "the repository has issues turned off, and fsd keeps its tasks in them"
-		return nil
-	}
-	src, err := l.p.Mirror.Read(ctx, l.p.Trunk, config.RepoFile)
-	switch l.optedIn = !errors.Is(err, fs.ErrNotExist); {
-	case errors.Is(err, repo.ErrTooLarge):
-		err = &config.Error{File: config.RepoFile, Msg: "the file is too large"}
-	case err == nil || !l.optedIn:
-		l.p.Settings, err = l.runner.Machine().ForRepo(l.name(), src)
-	}
-	if errors.As(err, &l.mistake) {
-		l.problem = "there is a mistake in " + loop.Code(config.RepoFile)
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return l.readPlans(ctx)
-}
-
-// trunkRules returns the rules of the default branch, asking GitHub once a look.
-func (l *look) trunkRules(ctx context.Context) (github.Rules, error) {
-	if l.rules == nil {
-		rules, err := l.api.Rules(ctx, l.info.DefaultBranch)
-		if err != nil {
-			return rules, err
-		}
-		// Classic protection does not say that it is strict.
-		rules.Strict = rules.Strict || rules.Partial && time.Since(l.behind) < time.Hour
-		l.rules = &rules
-	}
-	return *l.rules, nil
-}

@@ -90,9 +90,37 @@ func (l *look) overviewText(ctx context.Context, b *board) (string, error) {
 	if b.plan == nil {
 		return "**I can't read " + l.link(b.path) + ":** " + inline(b.err.Error(), 500) + ". Its issues are left as they are.", nil
 	}
-	if err := l.drawGraph(ctx, b); err != nil {
+	graph, err := l.graph(ctx, b)
+	if err != nil {
 		return "", err
 	}
+	if b.kept.progress == "" {
+		b.kept.progress = l.progress(b)
+	}
+	drawn := ""
+	if graph.mermaid != "" {
+		drawn = "```mermaid\n" + strings.TrimSpace(graph.mermaid) + "\n```"
+	}
+	var notes []string
+	for _, note := range slices.Concat(b.plan.Notes, b.notes, b.news, l.p.Settings.Notes) {
+		notes = append(notes, inline(note, 500))
+	}
+	if err := graph.Err(); err != nil {
+		notes = append(notes, loop.Sentence(inline(err.Error(), 500)))
+	}
+	when := "There is no schedule."
+	if s := l.p.Settings; s.Schedule != "off" {
+		when = fmt.Sprintf("A cycle starts at `%s`, %s.", s.Schedule, s.Timezone)
+	}
+	if l.paused {
+		when = "**The repository is paused.** `/fsd resume` lifts that."
+	}
+	return paragraphs(b.kept.progress, l.held, section("Waiting for you, in this order", l.waitingList(b)), section("Open tasks", drawn),
+		section("Not taken from the plan", bullets(notes, 30)), when+" `/fsd run` starts one now, and `/fsd help` lists the commands."), nil
+}
+
+// progress says how much of a plan is done, and at what cost.
+func (l *look) progress(b *board) string {
 	done, total := 0, 0
 	var spent store.Spend
 	for _, it := range b.items {
@@ -103,51 +131,16 @@ func (l *look) overviewText(ctx context.Context, b *board) (string, error) {
 			done++
 		}
 		// What running tasks have spent so far is not worth a write each.
-		if card := l.cards[l.cardKey(it)]; card.Needs != "" || card.Stage == loop.StageDone || card.Stage == loop.StageStopped {
+		if card := l.display.cards[l.cardKey(it)]; card.Needs != "" || card.Stage == loop.StageDone || card.Stage == loop.StageStopped {
 			spent = spent.Add(card.Spend)
 		}
 	}
 	bar := strings.Repeat("█", 20*done/max(1, total)) + strings.Repeat("░", 20-20*done/max(1, total))
-	progress := fmt.Sprintf("`%s` **%d of %s done** in %s", bar, done, loop.Count(total, "task"), l.link(b.path))
+	text := fmt.Sprintf("`%s` **%d of %s done** in %s", bar, done, loop.Count(total, "task"), l.link(b.path))
 	if spent != (store.Spend{}) {
-		progress += " · " + loop.Cost(spent)
+		text += " · " + loop.Cost(spent)
 	}
-	graph := ""
-	if drawing := b.graph.Mermaid(); drawing != "" {
-		graph = "```mermaid\n" + strings.TrimSpace(drawing) + "\n```"
-	}
-	var notes []string
-	for _, note := range slices.Concat(b.plan.Notes, b.notes, l.p.Settings.Notes) {
-		notes = append(notes, inline(note, 500))
-	}
-	if err := b.graph.Err(); err != nil {
-		notes = append(notes, loop.Sentence(inline(err.Error(), 500)))
-	}
-	when := "There is no schedule."
-	if s := l.p.Settings; s.Schedule != "off" {
-		when = fmt.Sprintf("A cycle starts at `%s`, %s.", s.Schedule, s.Timezone)
-	}
-	if l.paused {
-		when = "**The repository is paused.** `/fsd resume` lifts that."
-	}
-	return paragraphs(progress, l.held, section("Waiting for you, in this order", l.waitingList(b)), section("Open tasks", graph),
-		section("Not taken from the plan", bullets(notes, 30)), when+" `/fsd run` starts one now, and `/fsd help` lists the commands."), nil
-}
-
-// drawGraph gives a board its graph from the planner's last answer, and asks for no new one.
-func (l *look) drawGraph(ctx context.Context, b *board) error {
-	if b.graph != nil || b.plan == nil {
-		return nil
-	}
-	order, err := l.runner.LastOrder(ctx, l.p.ID, b.path)
-	if err != nil {
-		return err
-	}
-	if order.Known == nil {
-		order.After = map[string][]string{} // phases and what people wrote are all that is known
-	}
-	b.graph = l.graphOf(b, order.After)
-	return nil
+	return text
 }
 
 // waitingList lists what needs a person: on one board or, given nil, anywhere. Parents come before their children.
@@ -205,7 +198,7 @@ func (l *look) digest(ctx context.Context, halt string) error {
 				if t := l.tasks[n]; t != nil {
 					spent = spent.Add(t.Ledger.Spent)
 				} else {
-					spent = spent.Add(l.cards[l.cardKey(it)].Spend)
+					spent = spent.Add(l.display.cards[l.cardKey(it)].Spend)
 				}
 			}
 		}
@@ -229,46 +222,4 @@ func (l *look) digest(ctx context.Context, halt string) error {
 		}
 	}
 	return nil
-}
-
-// accept has the tester check the acceptance criteria of a plan whose last task has landed, once for each wording of it.
-func (l *look) accept(ctx context.Context, b *board) error {
-	worked := slices.ContainsFunc(b.items, func(it *item) bool { return it.issue != nil && it.issue.Comments > 0 })
-	if len(b.plan.Criteria) == 0 || !worked || len(l.openTasks(b)) > 0 || slices.ContainsFunc(b.items, func(it *item) bool { return it.Stopped && it.State == plan.Open }) {
-		return nil
-	}
-	var criteria []string
-	for _, c := range b.plan.Criteria {
-		criteria = append(criteria, c.Title)
-	}
-	name := "accept " + loop.Digest(b.path, criteria, len(b.items))
-	th, err := l.boardThread(ctx, b)
-	if th == nil || th.said(name) != nil {
-		return err
-	}
-	verdict, err := l.runner.Accept(ctx, l.projectFor(b), name, l.p.Trunk, criteria)
-	if failure, ok := errors.AsType[*loop.Failure](err); ok {
-		if failure.Cause != "" {
-			return nil
-		}
-		return l.say(ctx, th, "Every task is done, but the acceptance criteria could not be checked: "+inert(failure.Message), mark{Once: name})
-	}
-	if verdict == nil {
-		return err
-	}
-	text := paragraphs("**Every task is done, and the tester finds the acceptance criteria met.**", inert(loop.Clip(verdict.Summary, 4000)))
-	if !verdict.Passed {
-		text = paragraphs("**Every task is done, but the tester finds criteria unmet.**", inert(loop.Clip(verdict.Summary, 4000)))
-	}
-	if !verdict.Passed && len(verdict.Tasks) > 0 {
-		p := proposal{ID: name, Why: "Tasks that would meet the acceptance criteria.", Plan: b.path, Section: "Follow-ups"}
-		for _, title := range verdict.Tasks[:min(len(verdict.Tasks), 10)] {
-			p.Tasks = append(p.Tasks, loop.Line(title, 200))
-		}
-		if err := l.propose(ctx, p); err != nil {
-			return err
-		}
-		text, l.again = paragraphs(text, "I am proposing tasks for them in a pull request."), true
-	}
-	return l.say(ctx, th, text, mark{Once: name})
 }

@@ -85,7 +85,7 @@ func (l *look) survey(ctx context.Context, s *Survey) error {
 		return nil
 	}
 	s.OptedIn, s.Project = l.optedIn, l.p
-	for _, f := range l.plans.files {
+	for _, f := range l.files.plans {
 		p := PlanSurvey{Path: f.path, Err: f.err}
 		if f.plan != nil {
 			p.Tasks, p.Notes = len(f.plan.Tasks), f.plan.Notes

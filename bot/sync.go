@@ -41,11 +41,16 @@ func (l *look) changes() []change {
 		}
 	}
 	for _, b := range l.boards {
+		if b.kept.inStep {
+			continue
+		}
+		before := len(all)
 		for _, it := range b.items {
 			if c, ok := it.change(); ok {
 				all = append(all, c)
 			}
 		}
+		b.kept.inStep = len(all) == before
 	}
 	for _, is := range l.orphans {
 		if is.Open {

@@ -97,7 +97,7 @@ func (l *look) readThreads(ctx context.Context, issues ...*issue) error {
 		delete(l.threads, is.Number)
 		delete(l.fresh, is.Number)
 		if errors.Is(errs[i], github.ErrNotFound) {
-			delete(l.issues, is.Number)
+			l.unindex(is)
 			errs[i] = nil
 		}
 	}

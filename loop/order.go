@@ -11,9 +11,9 @@ import (
 	"fsd/loop/plan"
 )
 
-// The planner is shown the first orderWindow open tasks, and asked again when
-// one of the first half of those is new to it.
-const orderWindow = 200
+// OrderWindow is how many open tasks the planner is shown. It is asked again
+// when one of the first half of those is new to it.
+const OrderWindow = 200
 
 // An Ordering is the planner's view of a plan's open tasks, by task id.
 type Ordering struct {
@@ -37,12 +37,12 @@ func (r *Runner) Order(ctx context.Context, p Project, path string, open []plan.
 	if _, _, err := r.foundGate(ctx, p); err != nil { // set the tester going beside the planner
 		return nil, err
 	}
-	open = open[:min(len(open), orderWindow)]
+	open = open[:min(len(open), OrderWindow)]
 	last, err := r.LastOrder(ctx, p.ID, path)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(open[:min(len(open), orderWindow/2)], func(t plan.Task) bool { return !last.Known[t.ID] }) {
+	if !slices.ContainsFunc(open[:min(len(open), OrderWindow/2)], func(t plan.Task) bool { return !last.Known[t.ID] }) {
 		return last, nil
 	}
 	o := &Ordering{Known: map[string]bool{}, After: map[string][]string{}}

@@ -5,6 +5,9 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -71,6 +74,30 @@ func (c *cache) put(key cacheKey, reply cached) {
 		c.replies.RemoveOldest()
 	}
 }
+
+// Forget drops the replies that are kept about some issues or pull requests, and about some commits.
+func (r *Repo) Forget(numbers []int, commits []string) {
+	over := map[string]bool{}
+	for _, n := range numbers {
+		over["issues/"+strconv.Itoa(n)], over["pulls/"+strconv.Itoa(n)] = true, true
+	}
+	for _, commit := range commits {
+		over["commits/"+commit] = true
+	}
+	if len(over) == 0 {
+		return
+	}
+	root, c := r.s.app.api.String()+r.at("/").path, r.s.app.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, key := range c.replies.Keys() {
+		if path, ours := strings.CutPrefix(key.url, root); ours && over[subject.FindString(path)] {
+			c.replies.Remove(key)
+		}
+	}
+}
+
+var subject = regexp.MustCompile(`^\w+/\w+`)
 
 // conditional sends every GET with the ETag of its last reply, and turns a 304
 // back into that reply. It never answers without asking.
