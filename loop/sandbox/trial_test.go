@@ -99,6 +99,9 @@ func TestTheMacProfileDeniesByDefault(t *testing.T) {
 			t.Errorf("every box gets %s", wide)
 		}
 	}
+	if !strings.Contains(seatbeltBase, "(deny system-fcntl") {
+		t.Error("a box could empty any file that it can read")
+	}
 	if strings.Contains(own, "/") {
 		t.Errorf("a path is written into the rules:\n%s", own)
 	}
