@@ -102,26 +102,6 @@ func TestBoxesDoNotShareALoopbackOrARoute(t *testing.T) {
 	})
 }
 
-func TestHiddenPathsLookEmptyAndStayAsTheyWere(t *testing.T) {
-	each(t, contained, func(t *testing.T, s *sandbox.Sandbox) {
-		dir := t.TempDir()
-		env, hook := write(t, dir, "real.env", "A=1"), write(t, dir, ".agent/hook", "run")
-		must(t, os.Symlink("real.env", filepath.Join(dir, ".env")))
-		b := sandboxtest.Start(t, s, sandbox.Spec{Dir: dir, Hide: []string{".env", ".agent", ".agent/hook", "missing"}})
-		want(t, b, `cat .env; ls -A .agent; echo other >.agent/hook`, "")
-		fails(t, b, `echo B=2 >.env`)
-		for path, text := range map[string]string{env: "A=1", hook: "run"} {
-			if got, _ := os.ReadFile(path); string(got) != text {
-				t.Errorf("%s now holds %q", path, got)
-			}
-		}
-
-		must(t, os.Symlink(write(t, t.TempDir(), "outside", ""), filepath.Join(dir, "out")))
-		_, err := s.Start(t.Context(), sandbox.Spec{Dir: dir, Home: t.TempDir(), Hide: []string{"out"}})
-		wantError(t, err, "leads out of the repository")
-	})
-}
-
 func TestToolchainsAreShownWithoutTheCredentialsBesideThem(t *testing.T) {
 	home, opt := t.TempDir(), t.TempDir()
 	tool := func(dir, name string) { write(t, dir, name, "#!/bin/sh\necho "+filepath.Base(name)) }

@@ -31,11 +31,8 @@ type Spec struct {
 	Dir, Home string
 	// ReadOnly are host paths, visible at the same path: the mirror's objects, an engine's install.
 	ReadOnly []string
-	// Hide are paths relative to Dir that look empty inside, if they exist when the box starts.
-	// Git in the box sees them so too: commit from a box that hides nothing.
-	Hide  []string
-	Env   []string
-	Image string // for the container kind, in place of the machine's
+	Env      []string
+	Image    string // for the container kind, in place of the machine's
 
 	Hosts       []string // allowed beside the owner's list and the registries
 	OpenNetwork bool     // the setup run: any public host, still through the proxy, recorded
@@ -72,7 +69,6 @@ type view struct {
 	layered   bool   // writes to cache must not reach the host
 	etc, tmp  string // the box's own: files that fsd wrote for it, and an empty folder, its TMPDIR unless it is isolated
 	readOnly  []string
-	hidden    []mask
 }
 
 // Start makes a box, which lasts until it is closed or fsd dies. ctx bounds only the start.
@@ -185,11 +181,6 @@ func (s *Sandbox) prepare(ctx context.Context, spec Spec, scratch string) (v vie
 		}
 		v.readOnly = append(v.readOnly, path)
 	}
-	if s.Contained() {
-		if v.hidden, err = masks(v.dir, spec.Hide); err != nil {
-			return v, err
-		}
-	}
 	if v.cache, v.layered, err = s.prepareCache(ctx, spec, scratch); err != nil {
 		return v, err
 	}
@@ -200,9 +191,6 @@ func (s *Sandbox) prepare(ctx context.Context, spec Spec, scratch string) (v vie
 	}
 	return v, nil
 }
-
-// Spec returns what the box was started with.
-func (b *Box) Spec() Spec { return b.spec }
 
 // URL returns the base URL of a route, on the box's loopback, with no slash at the end.
 func (b *Box) URL(route string) string { return "http://" + b.address + b.proxy.Path(route) }

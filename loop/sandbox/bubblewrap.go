@@ -122,13 +122,6 @@ func (s *Sandbox) boundaryArgs(v view) []string {
 		}
 		add("--tmpfs", path)
 	}
-	cover := func(path string, dir bool) {
-		if dir {
-			tmpfs(path, 1)
-		} else {
-			add("--ro-bind", filepath.Join(v.etc, "empty"), path)
-		}
-	}
 	tmpfs("/tmp", s.tmpMB())
 	tmpfs("/dev/shm", s.tmpMB())
 	add("--symlink", "/tmp", "/var/tmp")
@@ -140,7 +133,11 @@ func (s *Sandbox) boundaryArgs(v view) []string {
 		add("--ro-bind-try", path, path)
 	}
 	for _, m := range s.tools.secrets {
-		cover(m.path, m.dir)
+		if m.dir {
+			tmpfs(m.path, 1)
+		} else {
+			add("--ro-bind", filepath.Join(v.etc, "empty"), m.path)
+		}
 	}
 	for _, path := range s.tools.revealed {
 		add("--ro-bind-try", path, path)
@@ -155,9 +152,6 @@ func (s *Sandbox) boundaryArgs(v view) []string {
 		add("--overlay-src", v.cache, "--tmp-overlay", insideCache)
 	} else if v.cache != "" {
 		add("--bind", v.cache, insideCache)
-	}
-	for _, m := range v.hidden {
-		cover(insideDir+"/"+m.path, m.dir)
 	}
 	return append(args, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--")
 }

@@ -160,17 +160,5 @@ func (s *Sandbox) containerArgs(name string, v view) (args []string, err error) 
 	} else if v.cache != "" {
 		mount(v.cache, insideCache, "rw")
 	}
-	for _, m := range v.hidden {
-		if !m.dir {
-			mount(filepath.Join(v.etc, "empty"), insideDir+"/"+m.path, "ro")
-			continue
-		}
-		// Not a tmpfs, which Podman would fill with what it covers.
-		empty, err := os.MkdirTemp(filepath.Dir(v.etc), "hidden")
-		if err != nil {
-			return nil, err
-		}
-		mount(empty, insideDir+"/"+m.path, "rw")
-	}
 	return args, err
 }

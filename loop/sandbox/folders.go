@@ -1,12 +1,9 @@
 package sandbox
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -106,41 +103,4 @@ func sweep(tmp string) {
 			_ = s.remove() // the next start tries again
 		}
 	}
-}
-
-// A mask covers a path with an empty file or folder.
-type mask struct {
-	path string
-	dir  bool
-}
-
-// masks returns what must be covered, relative to dir, to hide names. A link
-// cannot be covered, so its target is, which must lie in dir.
-func masks(dir string, names []string) ([]mask, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	var found []mask
-	for _, name := range names {
-		info, err := root.Stat(name)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-			continue
-		}
-		var path string
-		if err == nil {
-			path, err = filepath.EvalSymlinks(filepath.Join(dir, name))
-		}
-		if err != nil || path == dir || !within(path, dir) {
-			return nil, fmt.Errorf("%s must be hidden from the agent, but leads out of the repository: remove the link", name)
-		}
-		found = append(found, mask{path[len(dir)+1:], info.IsDir()})
-	}
-	return slices.DeleteFunc(slices.Clone(found), func(m mask) bool {
-		return slices.ContainsFunc(found, func(outer mask) bool { return outer != m && within(m.path, outer.path) })
-	}), nil
 }

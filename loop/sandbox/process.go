@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,11 +16,10 @@ import (
 	"fsd/loop/sandbox/inside"
 )
 
-// A Cmd is a command to run in a box.
+// A Cmd is a command to run in a box, in the clone.
 type Cmd struct {
 	Args []string // the first is looked for on the box's PATH
 	Env  []string // added to the box's
-	Dir  string   // as seen inside, or relative to the clone
 	// The command gets pipes, never these themselves, so files must stay open until it has ended.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -71,10 +69,7 @@ func (b *Box) Start(ctx context.Context, c Cmd) (*Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	req := inside.Request{Args: c.Args, Env: lastWins(slices.Concat(b.env, c.Env)), Dir: c.Dir}
-	if !path.IsAbs(req.Dir) {
-		req.Dir = path.Join(b.Dir, req.Dir)
-	}
+	req := inside.Request{Args: c.Args, Env: lastWins(slices.Concat(b.env, c.Env)), Dir: b.Dir}
 	s, err := openStreams(c)
 	if err != nil {
 		return nil, err
@@ -153,9 +148,6 @@ func (p *Process) Wait() error {
 	<-p.done
 	return p.err
 }
-
-// Done is closed when Wait would return.
-func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Stop kills the command and its children. It does not wait.
 func (p *Process) Stop() { p.stop() }

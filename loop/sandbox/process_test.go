@@ -23,7 +23,7 @@ func TestCommandsRunAsTheyWouldOutside(t *testing.T) {
 
 		var stdout, stderr bytes.Buffer
 		err := b.Run(t.Context(), sandbox.Cmd{
-			Args: []string{"sh", "-c", `cat - file; echo "$A $B" >&2; echo made >made; exit 3`}, Dir: "sub", Env: []string{"B=command"},
+			Args: []string{"sh", "-c", `cd sub; cat - file; echo "$A $B" >&2; echo made >made; exit 3`}, Env: []string{"B=command"},
 			Stdin: strings.NewReader("input "), Stdout: &stdout, Stderr: &stderr,
 		})
 		if exit := new(sandbox.ExitError); !errors.As(err, &exit) || exit.Code != 3 || stdout.String() != "input text" || stderr.String() != "box command\n" {

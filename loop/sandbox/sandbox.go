@@ -20,7 +20,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 
 	"fsd/config"
 	"fsd/loop/sandbox/proxy"
@@ -112,8 +111,3 @@ func (s *Sandbox) Contained() bool { return s.kind != None }
 
 // isolated reports whether a box has paths and a loopback of its own.
 func (s *Sandbox) isolated() bool { return s.kind == Bubblewrap || s.kind == Container }
-
-// within reports whether path is dir or lies below it. Both are clean and absolute.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}

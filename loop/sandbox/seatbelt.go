@@ -64,23 +64,16 @@ func (p *profile) add(rule string, paths ...string) {
 
 // seatbeltProfile returns the rules of a box that may connect to these ports of the machine's loopback.
 func (s *Sandbox) seatbeltProfile(v view, ports []string) profile {
-	const (
-		read = "(allow file-read* file-map-executable %s)"
-		deny = "(deny file-read-data file-write* %s)"
-	)
 	p := profile{text: seatbeltBase}
-	p.add(read, slices.Concat(systemFolders, s.tools.folders)...)
+	p.add("(allow file-read* file-map-executable %s)", slices.Concat(systemFolders, s.tools.folders)...)
 	for _, m := range s.tools.secrets {
-		p.add(deny, m.path)
+		p.add("(deny file-read-data file-write* %s)", m.path)
 	}
 	// A rule for one operation beats a rule for a family of them, so those denied above are named again.
 	p.add("(allow file-read* file-read-data file-map-executable %s)", slices.Concat(s.tools.revealed, v.readOnly, []string{s.self, v.etc})...)
 	own := []string{v.dir, v.home, v.tmp, v.cache}
 	p.add("(allow file-read* file-read-data file-write* file-map-executable %s)", own...)
 	p.add("(allow network-bind network-inbound network-outbound %s)", own...) // unix sockets
-	for _, m := range v.hidden {
-		p.add(deny, filepath.Join(v.dir, m.path))
-	}
 	for _, port := range ports {
 		if _, err := strconv.ParseUint(port, 10, 16); err == nil || port == "*" {
 			p.text += `(allow network-outbound (remote ip "localhost:` + port + `"))` + "\n"

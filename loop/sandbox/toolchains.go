@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,12 @@ type toolchains struct {
 	revealed []string // folders that lie within a secret, to show again
 	env      []string
 	versions string // the text of the home's toolVersions
+}
+
+// A mask covers a path with an empty file or folder.
+type mask struct {
+	path string
+	dir  bool
 }
 
 // toolVersions is the file in which asdf and mise look up which version to run.
@@ -221,28 +226,4 @@ func outermost(folders []string) (kept []string) {
 		}
 	}
 	return kept
-}
-
-func outermostFirst(paths []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(paths)))
-}
-
-func inAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
-}
-
-// resolve returns where path leads, or path itself if that is nowhere.
-func resolve(path string) string {
-	target, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(target, path)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func executable(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }

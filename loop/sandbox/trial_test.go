@@ -87,7 +87,7 @@ func TestTheMacProfileDeniesByDefault(t *testing.T) {
 	s := &Sandbox{self: "/apps/fsd", tools: toolchains{folders: []string{"/tools"}, secrets: []mask{{path: "/tools/.npmrc"}}}}
 	const clone = `/state/a") (allow default) ("`
 	p := s.seatbeltProfile(
-		view{dir: clone, home: "/state/home", etc: "/box/etc", tmp: "/box/tmp", readOnly: []string{"/state/mirror"}, hidden: []mask{{path: ".env"}}},
+		view{dir: clone, home: "/state/home", etc: "/box/etc", tmp: "/box/tmp", readOnly: []string{"/state/mirror"}},
 		[]string{"4000", "", `1")) (allow network*`})
 
 	own, ok := strings.CutPrefix(p.text, seatbeltBase)
@@ -120,7 +120,6 @@ func TestTheMacProfileDeniesByDefault(t *testing.T) {
 (allow network-bind network-inbound network-outbound CLONE)
 (allow network-bind network-inbound network-outbound /state/home)
 (allow network-bind network-inbound network-outbound /box/tmp)
-(deny file-read-data file-write* CLONE/.env)
 (allow network-outbound (remote ip "localhost:4000"))
 `
 	if got := strings.SplitAfterN(own, "\n", len(systemFolders)+1)[len(systemFolders)]; got != want {
@@ -130,8 +129,8 @@ func TestTheMacProfileDeniesByDefault(t *testing.T) {
 
 func TestAContainerRefusesAPathThatWouldBeMisread(t *testing.T) {
 	dir := t.TempDir()
-	plant(t, dir, map[string]string{"passwd": "", "group": "", "hosts": "", "empty": ""})
-	_, err := (&Sandbox{self: dir}).containerArgs("box", view{dir: dir, home: dir, etc: dir, hidden: []mask{{path: "a:rw"}}})
+	plant(t, dir, map[string]string{"passwd": "", "group": "", "hosts": "", "a:rw": ""})
+	_, err := (&Sandbox{self: dir}).containerArgs("box", view{dir: dir, home: dir, etc: dir, readOnly: []string{dir + "/a:rw"}})
 	if err == nil || !strings.Contains(err.Error(), "colon") {
 		t.Errorf("got %v", err)
 	}
