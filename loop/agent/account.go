@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"regexp"
-	"slices"
-	"strings"
 
 	"fsd/loop/sandbox"
 )
@@ -67,7 +64,10 @@ func (t *turn) signIn(ctx context.Context) (signOut func(), err error) {
 func (e *engine) loginFailure(what string) *Failure {
 	fix := fmt.Sprintf("set %s, or engines.%s.key", cmp.Or(e.KeyEnv, e.keyVar, "engines."+e.name+".key_env"), e.name)
 	if e.login != nil && e.Key == "" && e.KeyEnv == "" && e.BaseURL == "" {
-		fix = fmt.Sprintf("set %s, or %s (a login in a keychain can't be used; see %s)", e.keyVar, e.login.renew, e.login.terms)
+		fix = fmt.Sprintf("set %s, or %s", e.keyVar, e.login.renew)
+		if e.account() == nobody {
+			fix += fmt.Sprintf(" (a login in a keychain can't be used; see %s)", e.login.terms)
+		}
 	}
 	return &Failure{Kind: Login, Message: fmt.Sprintf("%s %s: %s", e.name, what, fix)}
 }
@@ -108,42 +108,3 @@ func (e *engine) whoPays() string {
 
 // Check returns a [Failure] if p's engine has neither a key nor a login.
 func (p Player) Check() error { return p.Prepare(new(sandbox.Spec)) }
-
-var secretName = regexp.MustCompile(`(?i)key|token|secret|passw|credential|auth|cookie`)
-
-// Secrets returns the keys, login tokens and MCP secrets as they are now.
-func (t *Team) Secrets() []string {
-	var secrets []string
-	var add func(name string, value any)
-	add = func(name string, value any) {
-		switch value := value.(type) {
-		case map[string]any:
-			for name, v := range value {
-				add(name, v)
-			}
-		case map[string]string:
-			for name, v := range value {
-				add(name, v)
-			}
-		case string:
-			// The last word leaves out "Bearer". A short value would be found everywhere.
-			if word := value[strings.LastIndex(value, " ")+1:]; secretName.MatchString(name) && len(word) >= 8 && !strings.HasPrefix(word, "$") {
-				secrets = append(secrets, word)
-			}
-		}
-	}
-	for _, e := range t.engines {
-		add("key", e.Key)
-		add("", e.Env)
-		if e.login != nil {
-			add("token", os.Getenv(e.login.tokenVar))
-			add("", e.login.read())
-		}
-	}
-	for _, s := range t.servers {
-		add("", s.Env)
-		add("", s.Headers)
-	}
-	slices.Sort(secrets)
-	return slices.Compact(secrets)
-}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"encoding/base64"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
@@ -196,6 +197,23 @@ func TestWithNoSettingsTheInstalledProgramUsesItsGateway(t *testing.T) {
 		t.Errorf("the gateway got %v, and the agent %q", seen.Header, held)
 	}
 	contains(t, "the model", seen.Model, "sonnet")
+}
+
+func TestTheHostTrustsACompanysGateway(t *testing.T) {
+	t.Parallel()
+	model := scripted.Start(t, scripted.Steps())
+	upstream, err := url.Parse(model.URL)
+	must(t, err)
+	gateway := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(upstream))
+	defer gateway.Close()
+	e := model.Engine(t, "api")
+	e.BaseURL = gateway.URL + "/v1"
+	ca := write(t, filepath.Join(t.TempDir(), "ca.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gateway.Certificate().Raw})))
+	team, err := NewTeam(config.Machine{Engines: map[string]config.Engine{"api": e}, CAFile: ca})
+	must(t, err)
+	if r := teamBench(t, team).succeed(Call{Prompt: "go"}); r.Text != "Done." {
+		t.Errorf("result = %+v", r)
+	}
 }
 
 func TestAKeyServesOnlyInference(t *testing.T) {

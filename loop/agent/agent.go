@@ -88,11 +88,9 @@ type Result struct {
 	Text    string          // the agent's last message
 	JSON    json.RawMessage // the answer, if there is one and it fits the schema
 	Problem string          // why there is no JSON
-	// Answered tells an answer that doesn't fit the schema from none at all.
-	Answered bool
-	Session  string
-	Usage    Usage
-	Heard    int
+	Session string
+	Usage   Usage
+	Heard   int
 }
 
 // A Failure is why a call did not finish.

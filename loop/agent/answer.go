@@ -27,7 +27,7 @@ func (t *turn) checkAnswer() {
 		if len(answer) == 0 && t.engine.Kind != "command" {
 			answer = lastObject(r.Text)
 		}
-		r.JSON, r.Problem, r.Answered = answer, "", len(answer) > 0
+		r.JSON, r.Problem = answer, ""
 		if err := fits(answer, t.Schema); err != nil {
 			r.JSON, r.Problem = nil, clip(err.Error(), 500)
 		}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -236,14 +238,15 @@ func (c *claude) conclude(e claudeEvent) error {
 		return c.overCost()
 	case e.Subtype == "error_max_structured_output_retries", !e.IsError:
 		return nil
-	case !c.reset.IsZero(), c.errorKind == "billing_error":
+	// A subscription past its limit may work on at extra cost, so a reset alone is no spent quota.
+	case !c.reset.IsZero() && e.Status == http.StatusTooManyRequests, c.errorKind == "billing_error":
 		return c.engine.quotaFailure(c.reset)
 	case c.errorKind == "authentication_failed":
-		return c.engine.statusFailure(cmp.Or(e.Status, 401), e.Result)
+		return c.engine.statusFailure(cmp.Or(e.Status, http.StatusUnauthorized), e.Result)
 	case e.TerminalReason == "api_error" && (e.Status != 0 || c.errorKind != "invalid_request"):
 		return c.engine.statusFailure(e.Status, e.Result)
 	}
-	return fmt.Errorf("%s: %s", cmp.Or(e.TerminalReason, e.Subtype), clip(e.Result+strings.Join(e.Errors, "; "), 500))
+	return errors.New(cmp.Or(clip(e.Result+strings.Join(e.Errors, "; "), 500), e.TerminalReason, e.Subtype))
 }
 
 // claudeReaders are the tools that change nothing. A sub-agent's own tools come through the hook.

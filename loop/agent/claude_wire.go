@@ -1,18 +1,6 @@
 package agent
 
-import (
-	"encoding/json"
-	"errors"
-	"strings"
-)
-
-// decode reports whether data is JSON, and fills in the fields of v that have
-// the expected type. Programs print other lines too, and reuse field names.
-func decode(data []byte, v any) bool {
-	var mismatch *json.UnmarshalTypeError
-	err := json.Unmarshal(data, v)
-	return err == nil || errors.As(err, &mismatch)
-}
+import "encoding/json"
 
 // A claudeEvent is the fields that fsd reads from any line that Claude Code prints.
 type claudeEvent struct {
@@ -81,25 +69,4 @@ type claudeUsage struct {
 	CacheWrite int64 `json:"cache_creation_input_tokens"`
 	CacheRead  int64 `json:"cache_read_input_tokens"`
 	Output     int64 `json:"output_tokens"`
-}
-
-// textBlocks is a tool's result, which comes as a string or as a list of blocks.
-type textBlocks []struct{ Text string }
-
-func (b *textBlocks) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) == nil {
-		*b = textBlocks{{text}}
-	} else {
-		decode(data, (*[]struct{ Text string })(b))
-	}
-	return nil
-}
-
-func (b textBlocks) String() string {
-	var texts []string
-	for _, block := range b {
-		texts = append(texts, block.Text)
-	}
-	return strings.Join(texts, "\n")
 }

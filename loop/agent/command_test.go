@@ -48,7 +48,7 @@ func TestACommandsBadResultsAreNoAnswer(t *testing.T) {
 		`echo '{"verdict":' > "$FSD_RESULT"`:       true,
 		`echo '{"verdict":"ok"}' > "$FSD_RESULT"`:  true,
 	} {
-		if r := commandBench(t, line).succeed(Call{Schema: verdict}); r.JSON != nil || r.Problem == "" || r.Answered != answered {
+		if r := commandBench(t, line).succeed(Call{Schema: verdict}); r.JSON != nil || r.Problem == "" || strings.Contains(r.Problem, "no JSON answer") == answered {
 			t.Errorf("%s: %+v", line, r)
 		}
 	}

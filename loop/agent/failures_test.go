@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -64,6 +65,17 @@ func TestFailuresAreClassified(t *testing.T) {
 			t.Errorf("an outage was tried %d times", n)
 		}
 	})
+}
+
+func TestExtraUsageIsNoSpentQuota(t *testing.T) {
+	t.Parallel()
+	turn, ctx := loneTurn(t, "claude", config.ModeYolo)
+	c := &claude{turn: turn}
+	_, _ = c.receive(ctx, []byte(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":4102444800,"isUsingOverage":true}}`))
+	_, err := c.receive(ctx, []byte(`{"type":"result","is_error":true,"terminal_reason":"api_error","api_error_status":529}`))
+	if passing := new(passingFailure); !errors.As(err, &passing) || passing.Kind != Network {
+		t.Errorf("error = %#v, want one that is retried", err)
+	}
 }
 
 func TestABudgetStopsARunningAgent(t *testing.T) {

@@ -36,7 +36,7 @@ var (
 	geminiLogin = login{
 		dir: ".gemini", file: "oauth_creds.json", accessVar: "GOOGLE_CLOUD_ACCESS_TOKEN",
 		hosts: []string{"cloudcode-pa.googleapis.com"},
-		renew: "run `gemini`, whose login then lasts an hour", terms: "https://policies.google.com/terms",
+		renew: "run `gemini` to renew its login for an hour", terms: "https://policies.google.com/terms",
 	}
 )
 

@@ -73,7 +73,7 @@ func TestNobodyToAskMeansNo(t *testing.T) {
 		scripted.Write("free", "x"), scripted.Write(".git/planted", "x"), scripted.Write("sub/../../home/planted", "x"), scripted.Run("echo x > ran")))
 	b.succeed(Call{Prompt: "go", Mode: config.ModeAutoEdit})
 	planted, _ := filepath.Glob(filepath.Join(b.spec.Home, "planted"))
-	if b.file("free") != "x" || b.file(".git/planted")+b.file("ran") != "" || planted != nil || !b.saw("notice", "not allowed in auto_edit mode") {
+	if b.file("free") != "x" || b.file(".git/planted")+b.file("ran") != "" || planted != nil || !b.saw("notice", "not allowed") {
 		t.Error("auto_edit allowed something other than exactly the edit in the work tree")
 	}
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -161,12 +160,4 @@ func clip(text string, limit int) string {
 		text = text[:limit/2] + "\n[…]\n" + text[len(text)-limit/2:]
 	}
 	return strings.ToValidUTF8(text, "")
-}
-
-type object = map[string]any
-
-// encode is for fsd's own values, which always have a JSON form.
-func encode(v any) string {
-	data, _ := json.Marshal(v)
-	return string(data)
 }
