@@ -84,7 +84,7 @@ func ReadRevision(r *loop.Reply, d Draft) (Draft, error) {
 	return d, nil
 }
 
-type criticised struct {
+type criticismAnswer struct {
 	Verdict  string `json:"verdict,omitempty" jsonschema:"approve or revise"`
 	Findings []struct {
 		Text string `json:"text" jsonschema:"the fault, and the change that mends it"`
@@ -94,7 +94,7 @@ type criticised struct {
 // Criticism asks for a draft's faults, at high effort. Engine names who is
 // asked, as [Critic] does; empty means the planner's own, starting fresh.
 func Criticism(m Material, d Draft, engine string) loop.Consult {
-	q := consult[criticised](config.Planner, "Criticise the plan", "criticism", page{Material: m, Draft: d})
+	q := consult[criticismAnswer](config.Planner, "Criticise the plan", "criticism", page{Material: m, Draft: d})
 	q.Engine, q.Effort = engine, "high"
 	return q
 }
@@ -127,7 +127,7 @@ func ReadCriticism(r *loop.Reply) (string, error) {
 	return text, nil
 }
 
-type goalTasks struct {
+type goalAnswer struct {
 	Tasks []struct {
 		Title string `json:"title" jsonschema:"one line, in the imperative"`
 		Body  string `json:"body,omitempty" jsonschema:"the files concerned, the behaviour, and the test that shows it, in Markdown with no checkbox"`
@@ -136,7 +136,7 @@ type goalTasks struct {
 
 // Goal asks for the tasks that reach one goal in an existing codebase.
 func Goal(goal string) loop.Consult {
-	return consult[goalTasks](config.Planner, "Plan a goal", "goal", page{Text: goal})
+	return consult[goalAnswer](config.Planner, "Plan a goal", "goal", page{Text: goal})
 }
 
 // ReadGoal returns at least one open task, fit for [plan.Add].

@@ -54,7 +54,7 @@ func (q Question) Asker() string {
 	return p.Name
 }
 
-type asked struct {
+type questionsAnswer struct {
 	Questions []Question `json:"questions,omitempty"`
 	Done      bool       `json:"done,omitempty" jsonschema:"true, with no questions, when the interview is over"`
 }
@@ -63,7 +63,7 @@ type asked struct {
 func Questions(m Material, n int) loop.Consult {
 	p := page{Material: m, Want: n, Experts: Personas}
 	p.Asked, p.Voices = Tally(m.Answers)
-	return consult[asked](config.Interviewer, "Ask questions", "questions", p)
+	return consult[questionsAnswer](config.Interviewer, "Ask questions", "questions", p)
 }
 
 var (
@@ -105,28 +105,4 @@ func spokenIn(text string) (questions []remark) {
 		questions = append(questions, remark{Persona: m[1] + m[2], Text: line})
 	}
 	return questions
-}
-
-type required struct {
-	Requirements string `json:"requirements,omitempty" jsonschema:"the whole of REQUIREMENTS.md, in Markdown"`
-}
-
-// Requirements asks for REQUIREMENTS.md, from the brief and the answers.
-func Requirements(m Material) loop.Consult {
-	return consult[required](config.Interviewer, "Write the requirements", "requirements", page{Material: m})
-}
-
-var headingOrItem = regexp.MustCompile(`(?m)^(?:#+|[-*]|\d+\.) `)
-
-// ReadRequirements returns the text of REQUIREMENTS.md.
-func ReadRequirements(r *loop.Reply) (string, error) {
-	var result required
-	text := decode(r, &result)
-	if !headingOrItem.MatchString(text) { // a bare sentence is an apology, not a document
-		text = unwrap(result.Requirements)
-	}
-	if text == "" {
-		return "", lacking(r, "requirements")
-	}
-	return text + "\n", nil
 }
