@@ -231,7 +231,7 @@ func (b *Bot) Project(ctx context.Context, id string) (loop.Project, error) {
 		return loop.Project{}, err
 	}
 	l := b.newLook(r)
-	if err := errors.Join(r.fetch(ctx), l.readProject(ctx)); err != nil {
+	if err := errors.Join(l.fetch(ctx), l.readProject(ctx)); err != nil {
 		return loop.Project{}, err
 	}
 	if l.problem != "" {

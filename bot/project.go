@@ -43,6 +43,14 @@ type planFile struct {
 	revision string     // a digest of them, ticks aside
 }
 
+// fetch brings the mirror up to date, and reads its branches.
+func (l *look) fetch(ctx context.Context) error {
+	if err := l.repo.fetch(ctx); err != nil {
+		return err
+	}
+	return l.readHeads(ctx)
+}
+
 func (l *look) readHeads(ctx context.Context) (err error) {
 	l.heads, err = l.p.Mirror.Branches(ctx)
 	maps.DeleteFunc(l.heads, func(name, _ string) bool {
@@ -53,9 +61,6 @@ func (l *look) readHeads(ctx context.Context) (err error) {
 
 // readProject reads the settings and the plans from the default branch.
 func (l *look) readProject(ctx context.Context) (err error) {
-	if err := l.readHeads(ctx); err != nil {
-		return err
-	}
 	if l.p.Trunk = l.heads[l.info.DefaultBranch]; l.p.Trunk == "" {
 		l.problem = "the repository has no commit on its default branch yet"
 		return nil

@@ -70,7 +70,7 @@ func (l *look) read(ctx context.Context) error {
 		heads = with(heads, info.DefaultBranch, trunk)
 	}
 	if !maps.Equal(heads, l.heads) {
-		if err := l.repo.fetch(ctx); err != nil {
+		if err := l.fetch(ctx); err != nil {
 			return err
 		}
 	}

@@ -72,7 +72,7 @@ func (l *look) survey(ctx context.Context, s *Survey) error {
 		return err
 	}
 	s.Info = info
-	if err := l.repo.fetch(ctx); err != nil {
+	if err := l.fetch(ctx); err != nil {
 		return err
 	}
 	if err := l.readProject(ctx); err != nil {

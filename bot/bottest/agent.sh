@@ -7,11 +7,18 @@
 # result, and `await NAME` waits until the test signals that name. The reviewer
 # objects to added lines that say UGLY. Other roles, and a reviewer that has one,
 # run .agent/<role> from the repository.
-prompt=$(cat)
+prompt=$(cat) nl='
+'
 result() { printf '%s' "$1" >"$FSD_RESULT"; }
 await() { until [ -e "$SIGNALS/$1" ]; do sleep 0.02; done; }
 says() { printf '%s\n' "$prompt" | grep -q "$1"; }
-steps() { printf '%s\n' "$prompt" | sed -n "$2" | sed -n "s/^\(- \)\{0,1\}$1: //p"; }
+under() { case $nl$prompt in *"$nl# $1"*) ;; *) false ;; esac; }
+adds() { case $prompt in *"$1"*) says "^+.*$1" ;; *) false ;; esac; }
+steps() {
+	sed -n "s/^\(- \)\{0,1\}$1: //p" <<END
+$2
+END
+}
 
 if [ -f ".agent/$FSD_ROLE" ]; then
 	. "./.agent/$FSD_ROLE"
@@ -19,26 +26,26 @@ if [ -f ".agent/$FSD_ROLE" ]; then
 fi
 case $FSD_ROLE in
 developer | megathinker)
-	mkdir -p src
+	[ -d src ] || mkdir src
 	result '{"outcome":"changed","summary":"I did as I was asked."}'
-	if says '^# Propose, and change nothing'; then
+	if under 'Propose, and change nothing'; then
 		result '{"outcome":"no_change","summary":"I would add one file."}'
-	elif says '^# Resolve the conflicts'; then
+	elif under 'Resolve the conflicts'; then
 		git grep -l '^<<<<<<< ' | xargs sed -i '/^<<<<<<< /d; /^=======$/d; /^>>>>>>> /d'
-	elif says '^# Comments from maintainers'; then
-		eval "$(steps do '/^# Comments from maintainers/,$p')"
-	elif says '^# The tests failed\|^# The reviewer objects\|^# The repository.s check\|^# Your change could not'; then
-		eval "$(steps fix p)"
-	elif [ -n "$(steps do p)" ]; then
-		eval "$(steps do p)"
+	elif under 'Comments from maintainers'; then
+		eval "$(steps do "${prompt#*"$nl# Comments from maintainers"}")"
+	elif under 'The tests failed' || under 'The reviewer objects' || under "The repository's check" || under 'Your change could not'; then
+		eval "$(steps fix "$prompt")"
+	elif first=$(steps do "$prompt") && [ -n "$first" ]; then
+		eval "$first"
 	else
 		echo "$FSD_TASK" >"src/$(printf %s "$FSD_TASK" | tr -c 'A-Za-z0-9' - | tr A-Z a-z | cut -c1-40).txt"
 	fi
 	;;
 reviewer)
-	if says '^+.*UGLY'; then
+	if adds UGLY; then
 		result '{"verdict":"revise","summary":"Not like that.","findings":[{"path":"'"$(grep -rl UGLY src | head -1)"'","line":1,"blocking":true,"text":"This is ugly."}]}'
-	elif says '^+.*ODD'; then
+	elif adds ODD; then
 		result '{"verdict":"approve","summary":"Fine.","findings":[{"path":"'"$(grep -rl ODD src | head -1)"'","line":1,"blocking":false,"text":"This is odd."},{"path":"elsewhere.txt","line":9,"blocking":false,"text":"So is this."}]}'
 	else
 		result '{"verdict":"approve","summary":"Fine."}'

@@ -54,9 +54,6 @@ func Open(dir string) (*Mirror, error) {
 	if m.answers, err = lru.New[string, answer](512); err != nil {
 		return nil, err
 	}
-	if m.objects.recent, err = lru.New[plumbing.Hash, *plumbing.MemoryObject](256); err != nil {
-		return nil, err
-	}
 	if err := m.mend(); err != nil {
 		return nil, fmt.Errorf("making a mirror: %w", err)
 	}
@@ -88,7 +85,7 @@ func initGit(dir, core string, files map[string]string) error {
 	return write("HEAD", "ref: "+workBranch+"\n")
 }
 
-// Close frees the memory that reading has used, as a minute without reading does too.
+// Close frees the memory that reading has used. A minute without reading frees most of it.
 func (m *Mirror) Close() error {
 	m.objects.forget()
 	m.answers.Purge()

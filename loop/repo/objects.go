@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,13 +32,19 @@ var (
 // for concurrent use, lists packs only once, and holds their indexes in memory.
 type objects struct {
 	dir string
-	// recent holds small objects. go-git opens a loose object's file even when it has it in its cache.
-	recent *lru.Cache[plumbing.Hash, *plumbing.MemoryObject]
 
 	mu      sync.Mutex
 	storage *filesystem.Storage // nil while idle
 	packs   []string            // those that storage knows
 	idle    *time.Timer
+}
+
+// recent holds the small objects that were last read. All mirrors share it, so that it does not grow with their number.
+var recent, _ = lru.New[objectKey, *plumbing.MemoryObject](512)
+
+type objectKey struct {
+	owner *objects
+	id    plumbing.Hash
 }
 
 // use calls do, and calls it again if it failed and git has since added or removed packs.
@@ -46,7 +53,7 @@ func (o *objects) use(do func(*filesystem.Storage) error) error {
 	defer o.mu.Unlock()
 	if o.storage == nil {
 		o.load(o.listPacks())
-		o.idle = time.AfterFunc(time.Minute, o.forget)
+		o.idle = time.AfterFunc(time.Minute, o.unload)
 	}
 	o.idle.Reset(time.Minute)
 	err := do(o.storage)
@@ -65,13 +72,23 @@ func (o *objects) load(packs []string) {
 	o.storage = filesystem.NewStorage(wholePacks{osfs.New(o.dir), packs}, cache.NewObjectLRU(4*cache.MiByte))
 }
 
-func (o *objects) forget() {
+// unload frees the packs' indexes.
+func (o *objects) unload() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.storage != nil {
 		o.idle.Stop()
 		o.storage = nil
-		o.recent.Purge()
+	}
+}
+
+// forget is unload that also drops what has been read, which git may have deleted.
+func (o *objects) forget() {
+	o.unload()
+	for _, key := range recent.Keys() {
+		if key.owner == o {
+			recent.Remove(key)
+		}
 	}
 }
 
@@ -100,49 +117,64 @@ func (w wholePacks) ReadDir(dir string) ([]os.FileInfo, error) {
 	}), err
 }
 
-func (o *objects) size(id plumbing.Hash) (size int64, err error) {
-	// go-git would leave a loose object's file open.
-	if loose, err := os.Open(filepath.Join(o.dir, "objects", id.String()[:2], id.String()[2:])); err == nil {
-		defer loose.Close()
-		object, err := objfile.NewReader(loose)
-		if err != nil {
-			return 0, err
-		}
-		defer object.Close()
-		_, size, err = object.Header()
-		return size, err
-	}
-	err = o.use(func(s *filesystem.Storage) error {
-		size, err = s.EncodedObjectSize(id)
+// loose opens an object that is in no pack, and reads its header. go-git would
+// leave the file open after a question about its size, and keep a second copy of it.
+func (o *objects) loose(id plumbing.Hash, do func(kind plumbing.ObjectType, size int64, content io.Reader) error) error {
+	file, err := os.Open(filepath.Join(o.dir, "objects", id.String()[:2], id.String()[2:]))
+	if err != nil {
 		return err
-	})
+	}
+	defer file.Close()
+	object, err := objfile.NewReader(file)
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	kind, size, err := object.Header()
+	if err != nil {
+		return err
+	}
+	return do(kind, size, object)
+}
+
+func (o *objects) size(id plumbing.Hash) (size int64, err error) {
+	err = o.loose(id, func(_ plumbing.ObjectType, n int64, _ io.Reader) error { size = n; return nil })
+	if errors.Is(err, fs.ErrNotExist) {
+		err = o.use(func(s *filesystem.Storage) (err error) { size, err = s.EncodedObjectSize(id); return err })
+	}
 	return size, missing(id, err)
 }
 
 // read returns an object in memory, which needs no lock to use and must not be changed.
 func (o *objects) read(id plumbing.Hash) (*plumbing.MemoryObject, error) {
-	copied, ok := o.recent.Get(id)
+	copied, ok := recent.Get(objectKey{o, id})
 	if ok {
 		return copied, nil
 	}
-	err := o.use(func(s *filesystem.Storage) error {
-		stored, err := s.EncodedObject(plumbing.AnyObject, id)
-		if err != nil {
-			return err
-		}
-		r, err := stored.Reader()
-		if err != nil {
-			return err
-		}
-		defer r.Close()
+	take := func(kind plumbing.ObjectType, _ int64, content io.Reader) error {
 		copied = &plumbing.MemoryObject{}
-		copied.SetType(stored.Type())
-		_, err = io.Copy(copied, r)
+		copied.SetType(kind)
+		_, err := io.Copy(copied, content)
 		return err
-	})
-	if err == nil && copied.Size() <= 32<<10 {
+	}
+	err := o.loose(id, take)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = o.use(func(s *filesystem.Storage) error {
+			stored, err := s.EncodedObject(plumbing.AnyObject, id)
+			if err != nil {
+				return err
+			}
+			r, err := stored.Reader()
+			if err != nil {
+				return err
+			}
+			defer r.Close()
+			return take(stored.Type(), stored.Size(), r)
+		})
+	}
+	if err == nil && copied.Size() <= 16<<10 {
 		copied.Hash() // which it would otherwise note down while it is shared
-		o.recent.Add(id, copied)
+		recent.Add(objectKey{o, id}, copied)
 	}
 	return copied, missing(id, err)
 }
@@ -153,7 +185,7 @@ func (o *objects) write(kind plumbing.ObjectType, data []byte) (id plumbing.Hash
 	if _, err := object.Write(data); err != nil {
 		return id, err
 	}
-	if o.recent.Contains(object.Hash()) {
+	if recent.Contains(objectKey{o, object.Hash()}) {
 		return object.Hash(), nil
 	}
 	err = o.use(func(s *filesystem.Storage) error {

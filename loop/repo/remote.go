@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/storage/filesystem"
+	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
 
 // A Remote is where a mirror fetches from and pushes to.
@@ -148,18 +149,14 @@ func (m *Mirror) Branches(ctx context.Context) (map[string]string, error) {
 	return m.readBranches()
 }
 
+// readBranches leaves the objects' reader idle, so that a sweep alone keeps no pack's index in memory.
 func (m *Mirror) readBranches() (map[string]string, error) {
+	refs, err := dotgit.New(osfs.New(m.dir)).Refs()
 	branches := map[string]string{}
-	return branches, m.objects.use(func(s *filesystem.Storage) error {
-		refs, err := s.IterReferences()
-		if err != nil {
-			return err
+	for _, ref := range refs {
+		if name, ok := strings.CutPrefix(string(ref.Name()), heads); ok && !strings.HasSuffix(name, ".lock") {
+			branches[name] = ref.Hash().String()
 		}
-		return refs.ForEach(func(ref *plumbing.Reference) error {
-			if name, ok := strings.CutPrefix(string(ref.Name()), heads); ok && !strings.HasSuffix(name, ".lock") {
-				branches[name] = ref.Hash().String()
-			}
-			return nil
-		})
-	})
+	}
+	return branches, err
 }

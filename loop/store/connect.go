@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,7 +15,6 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // registers the driver
 )
 
 func (s *Store) connectSQLite(path string, create bool) (err error) {
@@ -34,11 +32,11 @@ func (s *Store) connectSQLite(path string, create bool) (err error) {
 	}
 	s.name = path
 	dsn := (&url.URL{Scheme: "file", Path: s.path}).String() + "?mode=rw&_pragma=busy_timeout(10000)"
-	if s.reader, err = sql.Open("sqlite", dsn+"&_pragma=query_only(1)"); err != nil {
+	if s.reader, err = openSQLite(dsn+"&_pragma=query_only(1)"); err != nil {
 		return err
 	}
 	// Without fullfsync, macOS leaves what is flushed in the drive's own cache.
-	if s.writer, err = sql.Open("sqlite", dsn+"&_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=fullfsync(1)&_pragma=journal_size_limit(16777216)"); err != nil {
+	if s.writer, err = openSQLite(dsn+"&_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=fullfsync(1)&_pragma=journal_size_limit(16777216)"); err != nil {
 		return err
 	}
 	s.writer.SetMaxOpenConns(1)
