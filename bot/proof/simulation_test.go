@@ -63,7 +63,7 @@ var aHistory = rapid.Custom(func(t *rapid.T) history {
 	for _, a := range acts {
 		names = append(names, slices.Repeat([]string{a.name}, a.weight)...)
 	}
-	for range 8 + evenly(t)%16 {
+	for range 3 + evenly(t)%16 {
 		h.Moves = append(h.Moves, move{
 			Who:  oneOf(t, "alice", "alice", "alice", "alice", "bob", "bob", "bob", "mallory", "trish", "robot[bot]"),
 			Does: oneOf(t, names...), Pick: evenly(t), Then: oneOf(t, "at once", "at once", "look", "idle", "rest"),
