@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"fsd/config"
 )
 
 // codex is one turn of Codex, over the JSON-RPC of its app-server. Each
@@ -55,7 +57,8 @@ func codexSetUp(ctx context.Context, t *turn) error {
 	settings := []string{
 		`check_for_update_on_startup = false`,
 		`analytics.enabled = false`,
-		`features = { plugins = false, apps = false }`,
+		// It asks before it starts a command, but not before it types into that command's terminal.
+		fmt.Sprintf(`features = { plugins = false, apps = false, unified_exec_tty = %t }`, t.Mode == config.ModeYolo),
 		`web_search = "disabled"`,
 		`allow_login_shell = false`, // which would lose the toolchains' PATH
 		// Or it would trust the clone, and start what its .codex folder names.

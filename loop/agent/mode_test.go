@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -75,6 +76,25 @@ func TestNobodyToAskMeansNo(t *testing.T) {
 	planted, _ := filepath.Glob(filepath.Join(b.spec.Home, "planted"))
 	if b.file("free") != "x" || b.file(".git/planted")+b.file("ran") != "" || planted != nil || !b.saw("notice", "not allowed") {
 		t.Error("auto_edit allowed something other than exactly the edit in the work tree")
+	}
+}
+
+// Codex asks before it starts a shell, but not before it types into one.
+func TestAnAllowedShellTakesNoFurtherCommands(t *testing.T) {
+	t.Parallel()
+	b, _ := scriptedBench(t, "codex", func(c scripted.Conversation) scripted.Move {
+		var session int
+		if _, rest, ok := strings.Cut(c.Body, "running with session ID "); ok {
+			_, _ = fmt.Sscanf(rest, "%d", &session)
+		}
+		return c.Play(
+			scripted.Use("exec_command", object{"cmd": "sh", "tty": true, "yield_time_ms": 250}),
+			scripted.Use("write_stdin", object{"session_id": session, "chars": "echo x > typed; exit\n"}),
+			scripted.Run("echo x > asked"))
+	})
+	b.succeed(Call{Prompt: "go", Mode: config.ModeDefault, Ask: func(context.Context, Request) bool { return true }})
+	if b.file("typed") != "" || b.file("asked") == "" {
+		t.Errorf("typed = %q, asked = %q", b.file("typed"), b.file("asked"))
 	}
 }
 

@@ -44,6 +44,8 @@ func (r *responses) reply(w http.ResponseWriter, id string, move Move) {
 		item = function("exec_command", object{"cmd": "cat " + move.path})
 	case run:
 		item = function("exec_command", object{"cmd": move.text, "yield_time_ms": 30000})
+	case useTool:
+		item = function(move.tool, move.args)
 	case write:
 		lines := strings.ReplaceAll(strings.TrimSuffix(move.text, "\n"), "\n", "\n+")
 		patch := fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\n", move.path, lines)

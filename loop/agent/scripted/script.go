@@ -139,7 +139,7 @@ func Call(server, tool string, args map[string]any) Move {
 	return Move{kind: callTool, server: server, tool: tool, args: args}
 }
 
-// Use calls one of Claude Code's or Gemini CLI's own tools, by the name that it has there.
+// Use calls one of a program's own tools, by the name that it has there.
 func Use(tool string, args map[string]any) Move { return Move{kind: useTool, tool: tool, args: args} }
 
 // Drop begins an answer and loses the connection.
