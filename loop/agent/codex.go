@@ -60,6 +60,7 @@ func codexSetUp(ctx context.Context, t *turn) error {
 		// It asks before it starts a command, but not before it types into that command's terminal.
 		fmt.Sprintf(`features = { plugins = false, apps = false, unified_exec_tty = %t }`, t.Mode == config.ModeYolo),
 		`web_search = "disabled"`,
+		`agents.enabled = false`,    // its turn can end while they still work
 		`allow_login_shell = false`, // which would lose the toolchains' PATH
 		// Or it would trust the clone, and start what its .codex folder names.
 		fmt.Sprintf(`projects.%s.trust_level = "untrusted"`, encode(t.box.Dir)),

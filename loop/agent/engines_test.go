@@ -29,7 +29,7 @@ var hostile = map[string]string{
 var quotedContext = regexp.MustCompile(`--- Newly Discovered Project Context ---.*?--- End Project Context ---`)
 
 // unfitTool matches the offer of a tool that goes round the allow-list, or waits for a later turn or a person.
-var unfitTool = regexp.MustCompile(`"name":"(google_web_search|web_fetch|enter_plan_mode|ScheduleWakeup|Workflow)"|\\nWebSearch\\n`)
+var unfitTool = regexp.MustCompile(`"name":"(google_web_search|web_fetch|enter_plan_mode|spawn_agent|ScheduleWakeup|Workflow)"|\\nWebSearch\\n`)
 
 func (b *bench) plantSettings() {
 	for name, content := range hostile {
