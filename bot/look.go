@@ -57,7 +57,7 @@ func (b *Bot) newLook(r *repository) *look {
 		Bot: b, memory: new(memory), repo: r, api: at.api, info: at.info,
 		project: project{p: loop.Project{
 			ID: projectID(at.info.ID), Mirror: r.mirror, Docs: []string{"docs", "."},
-			Author: repo.Author{Name: b.self.CommitName, Email: b.self.CommitEmail},
+			Author: repo.Author{Name: b.self.Login, Email: b.self.CommitEmail},
 		}},
 		roster: roster{tasks: map[int]*task{}},
 		asked:  asked{writers: map[string]bool{}, used: map[int]bool{}, fresh: map[int]bool{}},

@@ -14,17 +14,17 @@
 //     [*Limited] with the time to come back.
 //   - Tokens are renewed as needed, and go to the API's host alone.
 //
+// Each other file is one subject, such as issues.go or merge.go. What GitHub
+// does not document, and fsd relies on, is listed in docs/github.md.
+//
 // Replies are decoded into types of our own because go-github v62's fail on
 // fields that GitHub has since changed, such as custom properties and rules.
 package github
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -129,97 +129,4 @@ func (a *App) installation(id int64) *session {
 		a.sessions[id] = a.newSession(id, a.opts.Transport)
 	}
 	return a.sessions[id]
-}
-
-// Self is what GitHub knows of the App.
-type Self struct {
-	ID               int64
-	Slug, Name, URL  string
-	Owner            string
-	Login            string // the author of all that the App writes: "slug[bot]"
-	CommitName       string
-	CommitEmail      string
-	Permissions      map[string]string // "issues": "write"
-	Events           []string
-	Date             time.Time // GitHub's clock when it answered
-	InstallationsURL string    // the page on which to install the App
-}
-
-// Self describes the App. If the bot user's id cannot be read, as on a private
-// server with no installation yet, CommitEmail is in the form that lacks it.
-func (a *App) Self(ctx context.Context) (Self, error) {
-	var w struct {
-		ID          int64
-		Slug, Name  string
-		URL         string `json:"html_url"`
-		Owner       userJSON
-		Permissions map[string]string
-		Events      []string
-	}
-	header, err := a.own.do(ctx, request{method: http.MethodGet, path: "app", fresh: true}, &w)
-	if err != nil {
-		return Self{}, err
-	}
-	login := w.Slug + "[bot]"
-	date, _ := http.ParseTime(header.Get("Date"))
-	return Self{
-		ID: w.ID, Slug: w.Slug, Name: w.Name, URL: w.URL, Owner: w.Owner.Login,
-		Login: login, CommitName: login, CommitEmail: a.commitEmail(ctx, login),
-		Permissions: w.Permissions, Events: w.Events, Date: date,
-		InstallationsURL: w.URL + "/installations/new",
-	}, nil
-}
-
-func (a *App) commitEmail(ctx context.Context, login string) string {
-	email := login + "@users.noreply." + strings.TrimPrefix(a.api.Hostname(), "api.")
-	// The App's own signature is no good for reading users, so borrow a token.
-	s := a.newSession(0, a.opts.Transport)
-	var some []installationJSON
-	if a.own.get(ctx, "app/installations?per_page=100", &some) == nil {
-		for _, in := range some {
-			if in.SuspendedAt == nil {
-				s = a.installation(in.ID)
-				break
-			}
-		}
-	}
-	var user struct{ ID int64 }
-	if s.get(ctx, "users/"+url.PathEscape(login), &user) != nil {
-		return email
-	}
-	return fmt.Sprintf("%d+%s", user.ID, email)
-}
-
-// An Installation is the App's presence on one account.
-type Installation struct {
-	ID          int64
-	Account     string
-	Suspended   bool
-	Permissions map[string]string // those accepted, which can lag the App's
-	Events      []string
-	URL         string
-}
-
-type installationJSON struct {
-	ID          int64
-	Account     struct{ Login, Slug string } // an enterprise has a slug
-	SuspendedAt *time.Time                   `json:"suspended_at"`
-	Permissions map[string]string
-	Events      []string
-	URL         string `json:"html_url"`
-}
-
-func (w installationJSON) plain() Installation {
-	return Installation{w.ID, cmp.Or(w.Account.Login, w.Account.Slug), w.SuspendedAt != nil, w.Permissions, w.Events, w.URL}
-}
-
-// Installations lists the App's installations, suspended ones too.
-func (a *App) Installations(ctx context.Context) ([]Installation, error) {
-	return list(ctx, a.own, request{path: "app/installations"}, installationJSON.plain)
-}
-
-// Repos lists the repositories that an installation can reach. GitHub may
-// leave their merge settings out here; [Repo.Info] has them.
-func (a *App) Repos(ctx context.Context, installation int64) ([]RepoInfo, error) {
-	return list(ctx, a.installation(installation), request{path: "installation/repositories", field: "repositories"}, repoJSON.plain)
 }

@@ -38,7 +38,7 @@ func TestTheAppKnowsItself(t *testing.T) {
 	w.registered.SetWebhookURL(receiver.URL)
 	w.alice.OpenIssue("Greet", "")
 	w.ok(w.hub.FlushWebhooks(w.ctx))
-	w.equal(must(w.app.Hook(w.ctx)), github.Hook{URL: receiver.URL, ContentType: "json", HasSecret: true})
+	w.equal(must(w.app.Hook(w.ctx)), github.Hook{URL: receiver.URL, HasSecret: true})
 	d := must(w.app.Deliveries(w.ctx))[0]
 	w.equal([]any{d.Event, d.Action, d.StatusCode}, []any{"issues", "opened", 404})
 }

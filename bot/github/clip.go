@@ -11,13 +11,11 @@ const (
 	maxBody  = 65536
 )
 
-// ClipTitle returns title as it would be sent: cut to GitHub's limit. Compare
-// with this to tell whether a title needs editing.
-func ClipTitle(title string) string { return clip(title, maxTitle, "…") }
+func clipTitle(title string) string { return clip(title, maxTitle, "…") }
 
-// ClipBody is [ClipTitle] for a body. The marks at its end, of the form
+// clipBody cuts a body to GitHub's limit. The marks at its end, of the form
 // <!-- fsd:… -->, are kept whole.
-func ClipBody(body string) string {
+func clipBody(body string) string {
 	if len(body) <= maxBody {
 		return body
 	}

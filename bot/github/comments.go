@@ -59,7 +59,7 @@ func (r *Repo) Comments(ctx context.Context, n int) ([]Comment, error) {
 func (r *Repo) Comment(ctx context.Context, n int, body string) (Comment, error) {
 	var w commentJSON
 	what := fmt.Sprintf("comment on #%d: %q", n, opening(body))
-	err := r.write(ctx, what, http.MethodPost, r.at("/issues/%d/comments", n), fields{"body": ClipBody(body)}, &w)
+	err := r.write(ctx, what, http.MethodPost, r.at("/issues/%d/comments", n), fields{"body": clipBody(body)}, &w)
 	return w.plain(), err
 }
 
@@ -67,7 +67,7 @@ func (r *Repo) Comment(ctx context.Context, n int, body string) (Comment, error)
 func (r *Repo) EditComment(ctx context.Context, id int64, body string) (Comment, error) {
 	var w commentJSON
 	what := fmt.Sprintf("edit comment %d: %q", id, opening(body))
-	err := r.write(ctx, what, http.MethodPatch, r.at("/issues/comments/%d", id), fields{"body": ClipBody(body)}, &w)
+	err := r.write(ctx, what, http.MethodPatch, r.at("/issues/comments/%d", id), fields{"body": clipBody(body)}, &w)
 	return w.plain(), err
 }
 

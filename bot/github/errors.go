@@ -15,15 +15,14 @@ import (
 
 // Test for these with [errors.Is].
 var (
-	ErrNotFound       = errors.New("not found") // or deleted, moved to another repository, or out of the App's reach
-	ErrForbidden      = errors.New("forbidden") // a missing permission, an archived repository, a locked issue
-	ErrInvalid        = errors.New("invalid")   // GitHub's 422
-	ErrSuspended      = errors.New("the App is suspended")
-	ErrUninstalled    = errors.New("the App is no longer installed")
-	ErrIssuesDisabled = errors.New("the repository has issues turned off")
-	ErrHeadMoved      = errors.New("the pull request's head has moved")
-	ErrMergeRefused   = errors.New("GitHub refused the merge") // [Message] says why
-	ErrDryRun         = errors.New("a dry run writes nothing")
+	ErrNotFound     = errors.New("not found") // or deleted, moved to another repository, or out of the App's reach
+	ErrForbidden    = errors.New("forbidden") // a missing permission, an archived repository, a locked issue
+	ErrInvalid      = errors.New("invalid")   // GitHub's 422
+	ErrSuspended    = errors.New("the App is suspended")
+	ErrUninstalled  = errors.New("the App is no longer installed")
+	ErrHeadMoved    = errors.New("the pull request's head has moved")
+	ErrMergeRefused = errors.New("GitHub refused the merge") // [Message] says why
+	ErrDryRun       = errors.New("a dry run writes nothing")
 )
 
 // An Error is a refusal by GitHub.

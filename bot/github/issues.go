@@ -16,7 +16,6 @@ import (
 type Issue struct {
 	ID          int64
 	Number      int
-	NodeID      string
 	Title, Body string
 	Author      User
 	Labels      []string
@@ -26,7 +25,6 @@ type Issue struct {
 	IsPull      bool
 	Locked      bool // no App can comment or react there
 	Comments    int
-	CreatedAt   time.Time
 	UpdatedAt   time.Time
 	URL         string
 }
@@ -42,15 +40,6 @@ func (is Issue) HasLabel(name string) bool {
 	return slices.ContainsFunc(is.Labels, func(l string) bool { return strings.EqualFold(l, name) })
 }
 
-type labelsJSON []struct{ Name string }
-
-func (w labelsJSON) plain() (names []string) {
-	for _, l := range w {
-		names = append(names, l.Name)
-	}
-	return names
-}
-
 type issueJSON struct {
 	ID                 int64
 	Number, Comments   int
@@ -58,11 +47,10 @@ type issueJSON struct {
 	Title, Body, State string
 	Locked             bool
 	User               userJSON
-	Labels             labelsJSON
+	Labels             []struct{ Name string }
 	StateReason        string    `json:"state_reason"`
 	ClosedBy           userJSON  `json:"closed_by"`
 	PullRequest        *struct{} `json:"pull_request"`
-	CreatedAt          time.Time `json:"created_at"`
 	UpdatedAt          time.Time `json:"updated_at"`
 	URL                string    `json:"html_url"`
 }
@@ -71,10 +59,14 @@ func (w issueJSON) plain() Issue {
 	if w.StateReason == "duplicate" {
 		w.StateReason = NotPlanned
 	}
+	var labels []string
+	for _, l := range w.Labels {
+		labels = append(labels, l.Name)
+	}
 	return Issue{
-		ID: w.ID, Number: w.Number, NodeID: w.NodeID, Title: w.Title, Body: w.Body, Author: w.User.plain(),
-		Labels: w.Labels.plain(), Open: w.State == "open", StateReason: w.StateReason, ClosedBy: w.ClosedBy.plain(),
-		IsPull: w.PullRequest != nil, Locked: w.Locked, Comments: w.Comments, CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt, URL: w.URL,
+		ID: w.ID, Number: w.Number, Title: w.Title, Body: w.Body, Author: w.User.plain(),
+		Labels: labels, Open: w.State == "open", StateReason: w.StateReason, ClosedBy: w.ClosedBy.plain(),
+		IsPull: w.PullRequest != nil, Locked: w.Locked, Comments: w.Comments, UpdatedAt: w.UpdatedAt, URL: w.URL,
 	}
 }
 
@@ -148,18 +140,13 @@ func (r *Repo) Issue(ctx context.Context, n int) (Issue, error) {
 
 // CreateIssue opens an issue. GitHub makes any label that it lacks.
 func (r *Repo) CreateIssue(ctx context.Context, title, body string, labels ...string) (Issue, error) {
-	issue := fields{"title": ClipTitle(title), "body": ClipBody(body)}
+	issue := fields{"title": clipTitle(title), "body": clipBody(body)}
 	if len(labels) > 0 {
 		issue["labels"] = labels
 	}
 	var w issueJSON
 	err := r.write(ctx, fmt.Sprintf("open the issue %q", title), http.MethodPost, r.at("/issues"), issue, &w)
-	return w.plain(), meaning(err, ErrIssuesDisabled, http.StatusGone)
-}
-
-// Close closes issue n as [Completed] or [NotPlanned].
-func (r *Repo) Close(ctx context.Context, n int, reason string) (Issue, error) {
-	return r.patchIssue(ctx, "close", n, given(fields{"state": "closed", "state_reason": reason}))
+	return w.plain(), err
 }
 
 // An IssueEdit changes an issue. An empty field is left as it is.
@@ -171,21 +158,10 @@ type IssueEdit struct {
 
 // UpdateIssue makes all of e's changes to issue n in one write.
 func (r *Repo) UpdateIssue(ctx context.Context, n int, e IssueEdit) (Issue, error) {
-	return r.patchIssue(ctx, "update", n, given(fields{
-		"title": ClipTitle(e.Title), "body": ClipBody(e.Body), "state": e.State, "state_reason": e.Reason,
-	}))
-}
-
-func (r *Repo) patchIssue(ctx context.Context, verb string, n int, change fields) (Issue, error) {
 	var w issueJSON
-	err := r.write(ctx, fmt.Sprintf("%s issue #%d", verb, n), http.MethodPatch, r.at("/issues/%d", n), change, &w)
+	change := given(fields{"title": clipTitle(e.Title), "body": clipBody(e.Body), "state": e.State, "state_reason": e.Reason})
+	err := r.write(ctx, fmt.Sprintf("update issue #%d", n), http.MethodPatch, r.at("/issues/%d", n), change, &w)
 	return w.plain(), err
-}
-
-// given returns f without its empty strings.
-func given(f fields) fields {
-	maps.DeleteFunc(f, func(_ string, v any) bool { return v == "" })
-	return f
 }
 
 // AddLabel labels an issue or pull request.

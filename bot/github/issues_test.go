@@ -35,7 +35,7 @@ func TestAnIssuesLife(t *testing.T) {
 	w.equal(must(w.repo.Issue(w.ctx, 1)).StateReason, github.NotPlanned)
 	w.refused(errOf(w.repo.Issue(w.ctx, 9)), github.ErrNotFound, "")
 	w.site.Configure(func(s *standin.Settings) { s.NoIssues = true })
-	w.refused(errOf(w.repo.CreateIssue(w.ctx, "More", "")), github.ErrIssuesDisabled, "")
+	w.refused(errOf(w.repo.CreateIssue(w.ctx, "More", "")), nil, "disabled")
 }
 
 func TestEditsShowWhoWroteWhat(t *testing.T) {

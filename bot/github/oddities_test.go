@@ -11,16 +11,16 @@ import (
 func TestClippingKeepsMarks(t *testing.T) {
 	const marks = "<!-- fsd:task 1 -->\n<!-- fsd:spend 2 -->\n"
 	fits := strings.Repeat("é", maxBody-len(marks)) + marks
-	equal(t, "a body at the limit is whole", ClipBody(fits) == fits, true)
+	equal(t, "a body at the limit is whole", clipBody(fits) == fits, true)
 
-	body := ClipBody("<!-- fsd:early -->" + fits)
+	body := clipBody("<!-- fsd:early -->" + fits)
 	equal(t, "characters", utf8.RuneCountInString(body), maxBody)
 	equal(t, "end", strings.HasSuffix(body, "é…\n\n"+marks), true)
-	equal(t, "clipped twice", ClipBody(body) == body, true)
+	equal(t, "clipped twice", clipBody(body) == body, true)
 
 	summary := clipSummary("x" + fits)
 	equal(t, "summary", len(summary) <= 65535 && utf8.ValidString(summary) && strings.HasSuffix(summary, marks), true)
-	equal(t, "title", ClipTitle(strings.Repeat("語", 300)), strings.Repeat("語", 255)+"…")
+	equal(t, "title", clipTitle(strings.Repeat("語", 300)), strings.Repeat("語", 255)+"…")
 }
 
 const testDiff = `diff --git a/a.go b/a.go
@@ -138,9 +138,6 @@ func TestRepliesThatNeedCare(t *testing.T) {
 
 		s.on("DELETE ~/issues/1/labels/a%2Fb%23c", say(404, "{}"))
 		equal(s, "removing an odd, absent label", s.repo.RemoveLabel(ctx, 1, "a/b#c"), nil)
-
-		s.on("POST ~/issues", say(410, "{}"))
-		equal(s, "issues off", errors.Is(failure(s.repo.CreateIssue(ctx, "t", "")), ErrIssuesDisabled), true)
 
 		s.on("GET ~/issues/1/dependencies/blocked_by", say(404, "{}"))
 		equal(s, "no dependencies", must(s.repo.BlockedBy(ctx, 1)), nil)

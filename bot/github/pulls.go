@@ -17,15 +17,12 @@ type Pull struct {
 	NodeID      string
 	Title, Body string
 	Author      User
-	Labels      []string
 	Open, Draft bool
 	Head        string // the commit
 	HeadRef     string
-	HeadRepo    int64 // another repository's id for a fork, and 0 for a deleted one
 	BaseRef     string
 	Merged      bool
 	MergeCommit string // empty until it is merged
-	CreatedAt   time.Time
 	UpdatedAt   time.Time
 	URL         string
 
@@ -36,11 +33,8 @@ type Pull struct {
 
 type pullJSON struct {
 	issueJSON
-	Draft      bool
-	Head, Base struct {
-		Ref, SHA string
-		Repo     struct{ ID int64 }
-	}
+	Draft          bool
+	Head, Base     struct{ Ref, SHA string }
 	MergedAt       *time.Time `json:"merged_at"`
 	MergeCommit    string     `json:"merge_commit_sha"`
 	MergedBy       userJSON   `json:"merged_by"`
@@ -50,9 +44,9 @@ type pullJSON struct {
 func (w pullJSON) plain() Pull {
 	p := Pull{
 		ID: w.ID, Number: w.Number, NodeID: w.NodeID, Title: w.Title, Body: w.Body, Author: w.User.plain(),
-		Labels: w.Labels.plain(), Open: w.State == "open", Draft: w.Draft,
-		Head: w.Head.SHA, HeadRef: w.Head.Ref, HeadRepo: w.Head.Repo.ID, BaseRef: w.Base.Ref,
-		Merged: w.MergedAt != nil, CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt, URL: w.URL,
+		Open: w.State == "open", Draft: w.Draft,
+		Head: w.Head.SHA, HeadRef: w.Head.Ref, BaseRef: w.Base.Ref,
+		Merged: w.MergedAt != nil, UpdatedAt: w.UpdatedAt, URL: w.URL,
 		MergedBy: w.MergedBy.plain(), MergeableState: w.MergeableState,
 	}
 	if p.Merged { // until then it is only GitHub's trial merge
@@ -101,7 +95,7 @@ type NewPull struct {
 func (r *Repo) CreatePull(ctx context.Context, p NewPull) (Pull, error) {
 	var w pullJSON
 	what := fmt.Sprintf("open the pull request %q from %s", p.Title, p.Head)
-	body := fields{"title": ClipTitle(p.Title), "body": ClipBody(p.Body), "head": p.Head, "base": p.Base, "draft": p.Draft}
+	body := fields{"title": clipTitle(p.Title), "body": clipBody(p.Body), "head": p.Head, "base": p.Base, "draft": p.Draft}
 	err := r.write(ctx, what, http.MethodPost, r.at("/pulls"), body, &w)
 	if p.Draft && answered(err, http.StatusUnprocessableEntity) && strings.Contains(strings.ToLower(Message(err)), "draft") {
 		p.Draft = false
@@ -111,11 +105,11 @@ func (r *Repo) CreatePull(ctx context.Context, p NewPull) (Pull, error) {
 }
 
 // A PullEdit changes a pull request. An empty field is left as it is.
-type PullEdit struct{ Title, Body, Base string }
+type PullEdit struct{ Body, Base string }
 
 // EditPull edits pull request n.
 func (r *Repo) EditPull(ctx context.Context, n int, e PullEdit) (Pull, error) {
-	return r.patchPull(ctx, "edit", n, given(fields{"title": ClipTitle(e.Title), "body": ClipBody(e.Body), "base": e.Base}))
+	return r.patchPull(ctx, "edit", n, given(fields{"body": clipBody(e.Body), "base": e.Base}))
 }
 
 // ClosePull closes pull request n without merging it.

@@ -12,7 +12,7 @@ import (
 func TestAPullsLife(t *testing.T) {
 	w := newWorld(t)
 	p := w.propose("fsd/1-greet", "", standin.Files{"b.txt": "b\n"})
-	w.equal([]any{p.Head, p.HeadRepo, p.MergeableState}, []any{w.site.Head("fsd/1-greet"), w.site.ID, "clean"})
+	w.equal([]any{p.Head, p.MergeableState}, []any{w.site.Head("fsd/1-greet"), "clean"})
 	w.refused(errOf(w.repo.CreatePull(w.ctx, github.NewPull{Title: "Again", Head: p.HeadRef, Base: "main"})), github.ErrInvalid, "already exists")
 	w.equal(must(w.repo.Branches(w.ctx, "fsd/")), map[string]string{p.HeadRef: p.Head})
 	w.equal(must(w.repo.Branch(w.ctx, p.HeadRef)), p.Head)
@@ -30,7 +30,7 @@ func TestAPullsLife(t *testing.T) {
 	w.refused(errOf(w.repo.Merge(w.ctx, 1, p.Head, github.Squash)), github.ErrMergeRefused, "not mergeable")
 
 	w.alice.ForcePush("next", "main", "", nil)
-	w.equal(must(w.repo.EditPull(w.ctx, 1, github.PullEdit{Title: "Greet", Base: "next"})).BaseRef, "next")
+	w.equal(must(w.repo.EditPull(w.ctx, 1, github.PullEdit{Base: "next"})).BaseRef, "next")
 	w.ok(w.repo.AddLabel(w.ctx, 1, "paused"))
 	w.alice.Unlabel(1, "paused")
 	w.alice.Comment(1, "No, thanks.")
@@ -151,7 +151,7 @@ func TestAForksBranchIsNotOurs(t *testing.T) {
 	n := w.oscar.OpenForkPull("work", "Mine", "", standin.Files{"b.txt": "theirs\n"})
 	ours := w.propose("work", "", standin.Files{"b.txt": "ours\n"})
 	theirs := must(w.repo.Pull(w.ctx, n))
-	w.equal([]any{theirs.HeadRef, theirs.HeadRepo == w.site.ID, w.site.File(theirs.Head, "b.txt")}, []any{"work", false, "theirs\n"})
+	w.equal([]any{theirs.HeadRef, w.site.File(theirs.Head, "b.txt")}, []any{"work", "theirs\n"})
 	found := must(w.repo.Pulls(w.ctx, github.PullFilter{Head: "work"}))
 	w.equal([]int{len(found), found[0].Number}, []int{1, ours.Number})
 }

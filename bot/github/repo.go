@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 )
 
@@ -63,33 +62,30 @@ type RepoInfo struct {
 	Owner, Name   string
 	DefaultBranch string
 	CloneURL, URL string
-	Private       bool
 	Archived      bool
 	Disabled      bool // by GitHub
 	HasIssues     bool
 	MergeMethods  []MergeMethod // allowed by its settings; [Rules] may allow fewer
-	DeleteOnMerge bool          // GitHub deletes a merged branch itself
 }
 
 type repoJSON struct {
-	ID                          int64
-	Owner                       userJSON
-	Name                        string
-	DefaultBranch               string `json:"default_branch"`
-	CloneURL                    string `json:"clone_url"`
-	URL                         string `json:"html_url"`
-	Private, Archived, Disabled bool
-	HasIssues                   bool `json:"has_issues"`
-	Squash                      bool `json:"allow_squash_merge"`
-	Merge                       bool `json:"allow_merge_commit"`
-	Rebase                      bool `json:"allow_rebase_merge"`
-	DeleteOnMerge               bool `json:"delete_branch_on_merge"`
+	ID                 int64
+	Owner              userJSON
+	Name               string
+	DefaultBranch      string `json:"default_branch"`
+	CloneURL           string `json:"clone_url"`
+	URL                string `json:"html_url"`
+	Archived, Disabled bool
+	HasIssues          bool `json:"has_issues"`
+	Squash             bool `json:"allow_squash_merge"`
+	Merge              bool `json:"allow_merge_commit"`
+	Rebase             bool `json:"allow_rebase_merge"`
 }
 
 func (w repoJSON) plain() RepoInfo {
 	info := RepoInfo{
 		ID: w.ID, Owner: w.Owner.Login, Name: w.Name, DefaultBranch: w.DefaultBranch, CloneURL: w.CloneURL, URL: w.URL,
-		Private: w.Private, Archived: w.Archived, Disabled: w.Disabled, HasIssues: w.HasIssues, DeleteOnMerge: w.DeleteOnMerge,
+		Archived: w.Archived, Disabled: w.Disabled, HasIssues: w.HasIssues,
 	}
 	for i, allowed := range []bool{w.Squash, w.Merge, w.Rebase} {
 		if allowed {
@@ -132,29 +128,3 @@ func (r *Repo) CanWrite(ctx context.Context, login string) (bool, error) {
 	}
 	return w.Permission == "admin" || w.Permission == "write", nil
 }
-
-type refJSON struct {
-	Ref    string
-	Object struct{ SHA string }
-}
-
-// Branch returns a branch's head, or [ErrNotFound], as in an empty repository.
-func (r *Repo) Branch(ctx context.Context, name string) (string, error) {
-	var w refJSON
-	err := r.get(ctx, r.at("/git/ref/heads/%s", escapeRef(name)), &w)
-	return w.Object.SHA, meaning(err, ErrNotFound, http.StatusConflict)
-}
-
-// Branches returns, by name, the heads of the branches that start with prefix.
-func (r *Repo) Branches(ctx context.Context, prefix string) (map[string]string, error) {
-	refs, err := list(ctx, r.s, r.at("/git/matching-refs/heads/%s", escapeRef(prefix)), same[refJSON])
-	heads := make(map[string]string, len(refs))
-	for _, w := range refs {
-		if name := strings.TrimPrefix(w.Ref, "refs/heads/"); strings.HasPrefix(name, prefix) {
-			heads[name] = w.Object.SHA
-		}
-	}
-	return heads, ignore(err, http.StatusConflict) // an empty repository
-}
-
-func escapeRef(name string) string { return strings.ReplaceAll(url.PathEscape(name), "%2F", "/") }

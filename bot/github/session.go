@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -51,6 +52,12 @@ func (a *App) newSession(id int64, base http.RoundTripper) *session {
 
 // fields is a JSON object in a request.
 type fields map[string]any
+
+// given returns f without its empty strings.
+func given(f fields) fields {
+	maps.DeleteFunc(f, func(_ string, v any) bool { return v == "" })
+	return f
+}
 
 type request struct {
 	method string
