@@ -6,7 +6,7 @@ description: Turns a plan into tested, reviewed pull requests, and merges those 
 public: false
 
 default_permissions:
-  # Read a job's log, to repair a failed check.
+  # Learn which runs of a workflow count, and read a failed job's log.
   actions: read
   # Post fsd/test and fsd/review, and read other checks.
   checks: write
@@ -22,7 +22,7 @@ default_permissions:
   statuses: read
 
 # An event only makes fsd look sooner than its next sweep would. Those about
-# installations always arrive, and cannot be listed here.
+# installations and check suites arrive without being listed.
 default_events:
   - check_run # a check finished
   - issue_comment # a command, a correction or an answer
