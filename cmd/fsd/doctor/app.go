@@ -88,7 +88,7 @@ func (d *doctor) webhooks(app *github.App, self github.Self) {
 		d.tell(OK, subject, "they are off, so fsd polls every %v; %s adds them", settings.Sweep, point)
 		return
 	}
-	missing := slices.DeleteFunc(setup.Needs().Events, func(event string) bool { return slices.Contains(self.Events, event) })
+	missing := setup.MissingEvents(self)
 	if len(missing) > 0 {
 		d.tell(Failure, "events", "the App does not subscribe to %s\ntick that at %s, in Permissions & events", strings.Join(missing, ", "), setup.WhereToSet(self))
 	} else {

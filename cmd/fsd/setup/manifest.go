@@ -62,6 +62,9 @@ func (o Options) page(state, back string) (string, error) {
 	m.Name += "-" + strings.ToLower(rand.Text()[:6])
 	m.URL, m.RedirectURL = site+"/"+o.Org, back
 	m.Hook.URL, m.Hook.Active = cmp.Or(o.PublicURL, noHook), o.PublicURL != ""
+	if !m.Hook.Active {
+		m.Events = []string{} // GitHub is not known to take events for a webhook that is off
+	}
 	manifest, err := json.Marshal(m)
 	if err != nil {
 		return "", err

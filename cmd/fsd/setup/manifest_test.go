@@ -3,6 +3,7 @@ package setup
 import (
 	"bytes"
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -38,5 +39,14 @@ func TestAnswersAsPeopleTypeThem(t *testing.T) {
 	} {
 		got, err := ParsePublicURL(typed, "https://github.test/api/v3")
 		check(typed, got, want, err)
+	}
+}
+
+func TestEventsGoOnlyWithAWebhook(t *testing.T) {
+	for address, want := range map[string]bool{"": false, "https://fsd.example.test/webhook": true} {
+		page, err := Options{PublicURL: address}.page("state", nowhere)
+		if err != nil || strings.Contains(page, "issue_comment") != want {
+			t.Errorf("with the address %q: %s (%v)", address, page, err)
+		}
 	}
 }

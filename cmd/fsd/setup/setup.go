@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"fsd/bot/github"
@@ -94,6 +96,11 @@ func (o Options) keep(ctx context.Context, app github.Credentials) error {
 // WhereToSet says how to reach an App's settings, whose address depends on what kind of account owns it.
 func WhereToSet(self github.Self) string { return self.URL + " under App settings" }
 
+// MissingEvents returns the events of app.yml that an App does not subscribe to.
+func MissingEvents(self github.Self) []string {
+	return slices.DeleteFunc(Needs().Events, func(event string) bool { return slices.Contains(self.Events, event) })
+}
+
 // AddWebhook points the webhook of an App that exists at o's public URL.
 func AddWebhook(ctx context.Context, o Options, app *github.App, self github.Self) error {
 	m := o.Machine
@@ -111,6 +118,9 @@ func AddWebhook(ctx context.Context, o Options, app *github.App, self github.Sel
 		return err
 	}
 	o.Say("Webhooks now go to %s. See that Active is ticked at %s, and restart fsd.", o.PublicURL, WhereToSet(self))
+	if missing := MissingEvents(self); len(missing) > 0 {
+		o.Say("Tick these there too, in Permissions & events: %s.", strings.Join(missing, ", "))
+	}
 	return nil
 }
 
