@@ -55,6 +55,11 @@ var settings = []setting{
 			w.Repo.As(fmt.Sprint("user", i%200)).Comment(2, strings.Repeat("I have an opinion. ", 20))
 		}
 	}},
+	{name: "10000-task-plan", crowd: func(w *bottest.World) {
+		w.Alice.Commit("main", "Plan", longPlan())
+		fileAll(w)
+		w.Stop()
+	}},
 	{name: "9-open-pulls", crowd: func(w *bottest.World) {
 		w.Start()
 		for i := range 9 {
@@ -147,22 +152,37 @@ func BenchmarkIdleSweep(b *testing.B) {
 	b.ReportMetric(float64(w.Hub.Counts().Requests)/float64(b.N), "requests/sweep")
 }
 
-// BenchmarkLookAtALongPlan times a look at a plan of 10,000 filed tasks when nothing has changed.
+// BenchmarkLookAtALongPlan times a look at a plan of 10,000 filed tasks, five of
+// them with open pull requests, when nothing has changed.
 func BenchmarkLookAtALongPlan(b *testing.B) {
+	w := benchWorld(b, longPlan())
+	w.Hub.WebhooksOff()
+	fileAll(w)
+	for n := range 5 {
+		w.Alice.Label(2+n, "fsd")
+	}
+	w.Settle()
+	for b.Loop() {
+		w.Settle()
+	}
+}
+
+func longPlan() standin.Files {
 	var plan strings.Builder
+	plan.WriteString("- [x] Begin\n")
 	for i := range 10_000 {
 		fmt.Fprintf(&plan, "- [ ] Teach module %d to handle case %d\n", i%97, i)
 	}
-	w := benchWorld(b, standin.Files{".github/fsd.yml": "", "PLAN.md": plan.String()})
-	w.Hub.WebhooksOff()
+	return standin.Files{".github/fsd.yml": "", "PLAN.md": plan.String()}
+}
+
+// fileAll starts the bot, and lets it file an issue for every task.
+func fileAll(w *bottest.World) {
 	w.Start()
 	w.Settle()
 	pace(w.Hub)
 	w.Alice.Comment(1, "/approve")
 	w.Settle()
-	for b.Loop() {
-		w.Settle()
-	}
 }
 
 // pace moves GitHub's clock on at each write, as waiting for the write allowance would.

@@ -51,10 +51,7 @@ func (l *look) withRolling() []*task {
 func (l *look) land(ctx context.Context) error {
 	line := slices.DeleteFunc(slices.Clone(l.withRolling()), func(t *task) bool { return t.failed || !t.advanced || !t.pull().Open })
 	slices.SortFunc(line, func(a, b *task) int {
-		if a.Front != b.Front {
-			return map[bool]int{true: -1, false: 1}[a.Front]
-		}
-		return a.Pull - b.Pull
+		return cmp.Compare(either(a.Front, 0, a.Pull), either(b.Front, 0, b.Pull))
 	})
 	var front *task
 	for _, t := range line {

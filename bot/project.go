@@ -30,17 +30,19 @@ type project struct {
 type files struct {
 	commit   string
 	settings []byte
-	unread   error      // why the settings could not be read
-	plans    []planFile // nil until they are needed
+	unread   error // why the settings could not be read
+	plans    []planFile
+	plansAt  string // the commit that plans were read from, which may be an older one
 }
 
 // A planFile is one plan, with its sub-plans.
 type planFile struct {
 	path     string
-	plan     *plan.Plan // nil if it can't be read
-	err      error      // why not
-	paths    []string   // of all its files
-	revision string     // a digest of them, ticks aside
+	plan     *plan.Plan            // nil if it can't be read
+	err      error                 // why not
+	paths    []string              // of all its files
+	revision string                // a digest of them, ticks aside
+	sources  map[string]repo.Entry // all that it tried to read
 }
 
 // fetch brings the mirror up to date, and reads its branches.
@@ -74,7 +76,7 @@ func (l *look) readProject(ctx context.Context) (err error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, repo.ErrTooLarge) {
 			return err
 		}
-		l.files = files{commit: l.p.Trunk, settings: src, unread: err}
+		l.files.commit, l.files.settings, l.files.unread = l.p.Trunk, src, err
 	}
 	l.optedIn = !errors.Is(l.files.unread, fs.ErrNotExist)
 	if errors.Is(l.files.unread, repo.ErrTooLarge) {
@@ -108,22 +110,22 @@ func (l *look) trunkRules(ctx context.Context) (github.Rules, error) {
 
 // readPlans finds the plans on the default branch. Even where they aren't synced, no agent may change them.
 func (l *look) readPlans(ctx context.Context) error {
-	if l.files.plans == nil {
+	if l.files.plansAt != l.p.Trunk {
 		paths := l.p.Settings.Plans
 		if len(paths) == 0 {
 			paths = slices.DeleteFunc([]string{l.p.FindDoc(ctx, "PLAN.md", l.p.Docs...)}, func(p string) bool { return p == "" })
 		}
-		found := []planFile{}
+		var found []planFile
 		for _, name := range paths {
 			if anyCase := l.p.FindDoc(ctx, path.Base(name), path.Dir(name)); anyCase != "" {
 				name = anyCase
 			}
-			found = append(found, l.loadPlan(ctx, l.p.Trunk, name))
+			found = append(found, l.loadPlan(ctx, name))
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		l.files.plans = found
+		l.files.plans, l.files.plansAt = found, l.p.Trunk
 		l.unpair()
 	}
 	for _, f := range l.files.plans {
@@ -132,11 +134,26 @@ func (l *look) readPlans(ctx context.Context) error {
 	return nil
 }
 
-func (l *look) loadPlan(ctx context.Context, commit, name string) planFile {
-	f := planFile{path: name}
+// loadPlan parses a plan, unless its files are as they were.
+func (l *look) loadPlan(ctx context.Context, name string) planFile {
+	stat := func(file string) repo.Entry {
+		e, _ := l.p.Mirror.Stat(ctx, l.p.Trunk, file) // reading it says what is wrong
+		return e
+	}
+	for _, old := range l.files.plans {
+		same := old.path == name && old.err == nil
+		for file, was := range old.sources {
+			same = same && stat(file) == was
+		}
+		if same {
+			return old
+		}
+	}
+	f := planFile{path: name, sources: map[string]repo.Entry{}}
 	var blanks [][]byte
 	f.plan, f.err = plan.Load(name, func(file string) ([]byte, error) {
-		src, err := l.p.Mirror.Read(ctx, commit, file)
+		f.sources[file] = stat(file)
+		src, err := l.p.Mirror.Read(ctx, l.p.Trunk, file)
 		if err == nil {
 			f.paths, blanks = append(f.paths, file), append(blanks, plan.Blank(src))
 		}

@@ -76,7 +76,7 @@ func section(heading, text string) string {
 	return "### " + heading + "\n\n" + text
 }
 
-func either(yes bool, then, otherwise string) string {
+func either[T any](yes bool, then, otherwise T) T {
 	if yes {
 		return then
 	}

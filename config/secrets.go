@@ -39,3 +39,15 @@ func secretParts(value string) (parts []string) {
 	}
 	return parts
 }
+
+// Masked stands where a secret was.
+const Masked = "[secret]"
+
+// Masker returns a replacer that hides the given secrets. Put the longest first.
+func Masker(secrets []string) *strings.Replacer {
+	var pairs []string
+	for _, secret := range secrets {
+		pairs = append(pairs, secret, Masked)
+	}
+	return strings.NewReplacer(pairs...)
+}

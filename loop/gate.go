@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"fsd/config"
-	"fsd/loop/plan"
 )
 
 // A gate is the commands that a change must pass, as one commit defines them.
@@ -79,15 +78,8 @@ func listedInPlan(ctx context.Context, p Project) []string {
 	if len(p.Plans) == 0 {
 		return nil
 	}
-	src := filesAt(ctx, p, p.Trunk)(p.Plans[0])
-	if !bytes.Contains(bytes.ToLower(src), []byte("infrastructure")) {
-		return nil // spares parsing a long plan at every look
-	}
-	parsed, err := plan.Parse(src)
-	if err != nil {
-		return nil
-	}
-	return parsed.TestCommands
+	file, _ := p.planFile(ctx, p.Trunk, p.Plans[0])
+	return file.tests
 }
 
 // scriptsOf returns the files that a command line runs as shell scripts.

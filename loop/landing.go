@@ -30,6 +30,9 @@ type Landing struct {
 // The driver calls it for one task at a time on each base, at every look,
 // until it returns a tree or drops the task; the merge itself is the driver's.
 func (r *Runner) Land(ctx context.Context, p Project, t Task, s State) (Landing, error) {
+	if _, known, err := r.foundGate(ctx, p); !known {
+		return Landing{Reason: "the tester is looking for the test command"}, err
+	}
 	c, trial, err := r.landing(ctx, p, t, s, t.Base, TestLanding)
 	if err != nil {
 		return Landing{}, err

@@ -7,23 +7,41 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/zricethezav/gitleaks/v8/detect"
-)
 
-const masked = "[secret]"
+	"fsd/config"
+)
 
 // installationToken matches GitHub's long App tokens, which the scanner's rules predate.
 var installationToken = regexp.MustCompile(`ghs_[A-Za-z0-9._-]{36,}`)
 
-var detector = sync.OnceValue(func() *detect.Detector {
-	d, err := detect.NewDetectorDefaultConfig()
-	if err != nil {
-		panic(err) // its rules are compiled in
+// scanner holds the compiled rules, which take 14 MB, until they have gone unused for a minute.
+var scanner struct {
+	sync.Mutex
+	rules *detect.Detector
+	idle  *time.Timer
+}
+
+func detector() *detect.Detector {
+	scanner.Lock()
+	defer scanner.Unlock()
+	if scanner.rules == nil {
+		d, err := detect.NewDetectorDefaultConfig()
+		if err != nil {
+			panic(err) // its rules are compiled in
+		}
+		d.IgnoreGitleaksAllow = true // else a comment of the agent's would switch it off
+		scanner.rules, scanner.idle = d, time.AfterFunc(time.Minute, func() {
+			scanner.Lock()
+			defer scanner.Unlock()
+			scanner.rules = nil
+		})
 	}
-	d.IgnoreGitleaksAllow = true // else a comment of the agent's would switch it off
-	return d
-})
+	scanner.idle.Reset(time.Minute)
+	return scanner.rules
+}
 
 // secrets returns this machine's own, as they are and as base64 would write them.
 func (r *Runner) secrets() []string {
@@ -39,22 +57,16 @@ func (r *Runner) secrets() []string {
 }
 
 // masker hides this machine's own secrets. It is quick enough for every line of a transcript.
-func (r *Runner) masker() *strings.Replacer {
-	var pairs []string
-	for _, secret := range r.secrets() {
-		pairs = append(pairs, secret, masked)
-	}
-	return strings.NewReplacer(pairs...)
-}
+func (r *Runner) masker() *strings.Replacer { return config.Masker(r.secrets()) }
 
 // Scrub hides this machine's secrets, and whatever looks like anyone else's.
 func (r *Runner) Scrub(text string) string {
-	text = installationToken.ReplaceAllString(r.masker().Replace(text), masked)
+	text = installationToken.ReplaceAllString(r.masker().Replace(text), config.Masked)
 	if len(text) < 16 {
 		return text
 	}
 	for _, found := range detector().DetectString(text) {
-		text = strings.ReplaceAll(text, found.Secret, masked)
+		text = strings.ReplaceAll(text, found.Secret, config.Masked)
 	}
 	return text
 }

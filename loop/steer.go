@@ -38,7 +38,7 @@ func (r *Runner) steer(ctx context.Context, p Project, t Task, kind, id string, 
 }
 
 // Forget frees what a task that has landed or been closed holds: its running
-// steps, its conversation and its bundles. Its log stays.
+// steps and its conversation. Its log stays.
 func (r *Runner) Forget(ctx context.Context, project, task string) error {
 	active, err := r.db.ActiveSteps(ctx, project)
 	if err != nil {

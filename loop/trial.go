@@ -2,16 +2,12 @@ package loop
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"fsd/config"
-	"fsd/loop/plan"
 	"fsd/loop/sandbox"
 )
 
@@ -118,36 +114,20 @@ func (t *Trial) name(ctx context.Context, p Project) error {
 	s := p.Settings
 	parts := []any{s.Setup, s.Services, s.Env, s.Image}
 	for _, pass := range t.passes {
-		blanks, read := map[string][]byte{}, filesAt(ctx, p, pass.Tree)
+		plans := map[string][]byte{}
 		for _, path := range p.Plans {
-			src := read(path)
-			if empty := blank(src); !slices.Equal(src, empty) {
-				blanks[path] = empty
+			if file, ok := p.planFile(ctx, pass.Tree, path); ok {
+				plans[file.Name], parts = nil, append(parts, file.Name, file.Mode, file.blank)
 			}
 		}
-		if len(blanks) > 0 {
-			var err error
-			if pass.Tree, err = p.Mirror.Edit(ctx, pass.Tree, blanks); err != nil {
-				return err
-			}
+		var err error
+		if pass.Tree, err = p.Mirror.Edit(ctx, pass.Tree, plans); err != nil {
+			return err
 		}
 		parts = append(parts, pass)
 	}
 	t.Key = "test " + Digest(parts...)
 	return nil
-}
-
-var blanked, _ = lru.New[[sha256.Size]byte, []byte](16) // it fails only for a size below one
-
-// blank is [plan.Blank], remembered: every look names each task's trial, and parsing a long plan is most of that.
-func blank(src []byte) []byte {
-	key := sha256.Sum256(src)
-	empty, ok := blanked.Get(key)
-	if !ok {
-		empty = plan.Blank(src)
-		blanked.Add(key, empty)
-	}
-	return empty
 }
 
 func changedPaths(ctx context.Context, p Project, from, to string) ([]string, error) {

@@ -162,10 +162,14 @@ func (m *Mirror) find(commit, name string) (string, object.TreeEntry, error) {
 	return resolved, e, nil
 }
 
-// Resolve returns the path that name leads to once symbolic links are followed, or [fs.ErrNotExist].
-func (m *Mirror) Resolve(_ context.Context, commit, name string) (string, error) {
-	resolved, _, err := m.find(commit, name)
-	return resolved, err
+// Stat returns what name leads to once symbolic links are followed, with its
+// whole path for a name, or [fs.ErrNotExist]. It reads no file.
+func (m *Mirror) Stat(_ context.Context, commit, name string) (Entry, error) {
+	resolved, e, err := m.find(commit, name)
+	if e.Name = resolved; err != nil {
+		return Entry{}, err
+	}
+	return entryOf(e), nil
 }
 
 // Read returns a file of a commit, following symbolic links that stay inside
@@ -192,6 +196,11 @@ type Entry struct {
 	ID   string      // the same for the same contents
 }
 
+func entryOf(e object.TreeEntry) Entry {
+	mode, _ := e.Mode.ToOSFileMode() // decoding has made it one of the five that git knows
+	return Entry{e.Name, mode, e.Hash.String()}
+}
+
 // List returns the entries of a folder in a commit, or [fs.ErrNotExist]. The top is "" or ".".
 func (m *Mirror) List(_ context.Context, commit, dir string) ([]Entry, error) {
 	_, e, err := m.find(commit, dir)
@@ -204,8 +213,7 @@ func (m *Mirror) List(_ context.Context, commit, dir string) ([]Entry, error) {
 	entries, err := m.entries(folder(e))
 	var list []Entry
 	for _, e := range entries {
-		mode, _ := e.Mode.ToOSFileMode() // decoding has made it one of the five that git knows
-		list = append(list, Entry{e.Name, mode, e.Hash.String()})
+		list = append(list, entryOf(e))
 	}
 	return list, err
 }

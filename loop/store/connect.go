@@ -32,11 +32,11 @@ func (s *Store) connectSQLite(path string, create bool) (err error) {
 	}
 	s.name = path
 	dsn := (&url.URL{Scheme: "file", Path: s.path}).String() + "?mode=rw&_pragma=busy_timeout(10000)"
-	if s.reader, err = openSQLite(dsn+"&_pragma=query_only(1)"); err != nil {
+	if s.reader, err = openSQLite(dsn + "&_pragma=query_only(1)"); err != nil {
 		return err
 	}
 	// Without fullfsync, macOS leaves what is flushed in the drive's own cache.
-	if s.writer, err = openSQLite(dsn+"&_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=fullfsync(1)&_pragma=journal_size_limit(16777216)"); err != nil {
+	if s.writer, err = openSQLite(dsn + "&_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=fullfsync(1)&_pragma=journal_size_limit(16777216)"); err != nil {
 		return err
 	}
 	s.writer.SetMaxOpenConns(1)

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"html"
 	"net/http"
-	"strings"
 
 	"github.com/a-h/templ"
 
+	"fsd/config"
 	"fsd/loop"
 	"fsd/loop/store"
 )
@@ -160,8 +160,7 @@ func (s *Server) mask(text string) string {
 		secrets = append(secrets, drivers[0].Runner().Machine().Secrets()...)
 	}
 	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, "[secret]")
-		text = strings.ReplaceAll(text, html.EscapeString(secret), "[secret]")
+		secrets = append(secrets, html.EscapeString(secret))
 	}
-	return text
+	return config.Masker(secrets).Replace(text)
 }

@@ -70,18 +70,11 @@ func (d *doctor) engines() {
 			outcome, err = "It answered a call.", d.call(player)
 		}
 		if err != nil {
-			d.tell(Failure, "engine", "%s", mask(err.Error(), team.Secrets()))
+			d.tell(Failure, "engine", "%s", config.Masker(team.Secrets()).Replace(err.Error()))
 		} else {
 			d.tell(OK, "engine", "%s %s", accounts[i], outcome)
 		}
 	}
-}
-
-func mask(text string, secrets []string) string {
-	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, "[secret]")
-	}
-	return text
 }
 
 // call makes the smallest real call, in an empty box.

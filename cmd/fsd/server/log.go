@@ -4,22 +4,15 @@ import (
 	"io"
 	"log/slog"
 	"regexp"
-	"strings"
 
 	"fsd/config"
 )
 
-const masked = "[secret]"
-
 // Masker returns a function that hides m's secrets, and GitHub's tokens, in a text.
 func Masker(m config.Machine) func(string) string {
-	var pairs []string
-	for _, secret := range m.Secrets() {
-		pairs = append(pairs, secret, masked)
-	}
-	own := strings.NewReplacer(pairs...)
+	own := config.Masker(m.Secrets())
 	tokens := regexp.MustCompile(`ghs_[\w.-]{36,}|eyJ[\w-]+\.[\w-]+\.[\w-]+`)
-	return func(text string) string { return tokens.ReplaceAllString(own.Replace(text), masked) }
+	return func(text string) string { return tokens.ReplaceAllString(own.Replace(text), config.Masked) }
 }
 
 // NewLog returns a log, as text or as JSON, that shows none of m's secrets.
