@@ -22,10 +22,10 @@ func TestSecretsAreFoundAndHidden(t *testing.T) {
 		if r.leak("main.go", text) == "" {
 			t.Errorf("%s was not found", secret)
 		}
-		if got := r.Scrub(text); strings.Contains(got, secret) || !strings.Contains(got, masked) {
+		if got := r.Scrub(text); strings.Contains(got, secret) || !strings.Contains(got, config.Masked) {
 			t.Errorf("Scrub gave %q", got)
 		}
-		if got := string(r.scrubJSON(encode(map[string][]string{"findings": {text}}))); strings.Contains(got, secret) || !strings.Contains(got, masked) {
+		if got := string(r.scrubJSON(encode(map[string][]string{"findings": {text}}))); strings.Contains(got, secret) || !strings.Contains(got, config.Masked) {
 			t.Errorf("scrubJSON gave %s", got)
 		}
 	}

@@ -42,3 +42,16 @@ data: {"response":{"usage":{"input_tokens":100,"input_tokens_details":{"cached_t
 		}
 	}
 }
+
+func TestWhatAnEngineDoesNotPriceIsCappedInTokens(t *testing.T) {
+	t.Parallel()
+	turn, ctx := loneTurn(t, "claude", "")
+	turn.MaxTokens = 1000
+	turn.tally(func() { turn.metered.Input, turn.reported.Input = 5900, 5000 })
+	if ctx.Err() != nil {
+		t.Fatal("it was stopped for tokens that the engine prices")
+	}
+	if turn.tally(func() { turn.metered.Input = 6000 }); ctx.Err() == nil {
+		t.Error("it was not stopped")
+	}
+}

@@ -43,6 +43,7 @@ func plausible(tokens int64) int64 { return min(max(tokens, 0), 1<<32) }
 // tally makes a change to the engine's count or the proxy's, prices the greater, and stops the call at its budget.
 func (t *turn) tally(change func()) {
 	var u Usage
+	var unpriced int64 // the tokens that no cost accounts for, or will
 	t.locked(func() {
 		change()
 		u = t.reported
@@ -59,13 +60,18 @@ func (t *turn) tally(change func()) {
 			u.Cost = (float64(u.Input)*price.Input + float64(u.Cached)*price.Cached + float64(u.Output)*price.Output) / 1e6
 			u.Priced = true
 		}
+		if t.enginePrices() {
+			unpriced = u.Tokens() - t.reported.Tokens() // the agent's own commands can reach the model too
+		} else if !u.Priced {
+			unpriced = u.Tokens()
+		}
 		t.result.Usage = u
 		t.emitLocked(Event{Kind: "usage", Usage: &u})
 	})
 	switch {
 	case u.Priced && t.MaxCost > 0 && u.Cost >= t.MaxCost:
 		t.stop(t.overCost())
-	case !u.Priced && !t.enginePrices() && t.MaxTokens > 0 && u.Tokens() >= t.MaxTokens:
+	case t.MaxTokens > 0 && unpriced >= t.MaxTokens:
 		t.stop(&Failure{Kind: Budget, Message: fmt.Sprintf("the agent reached the %d tokens left in its budget: raise budget.task_tokens or budget.day_tokens", t.MaxTokens)})
 	}
 }

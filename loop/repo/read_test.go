@@ -14,7 +14,7 @@ func TestReadFollowsOnlyLinksInsideTheTree(t *testing.T) {
 		ln -s /docs/plan.md absolute; ln -s ../docs/plan.md above; ln -s loop loop; printf x >run; chmod +x run`)
 	for _, name := range []string{"docs/plan.md", "PLAN.md", "./manual/plan.md", "manual/back"} {
 		equal(t, name, string(must(f.Read(f.ctx, c, name))), "plan")
-		equal(t, name, must(f.Resolve(f.ctx, c, name)), "docs/plan.md")
+		equal(t, name, must(f.Stat(f.ctx, c, name)).Name, "docs/plan.md")
 	}
 	for _, name := range []string{"absolute", "above", "loop", "docs", "nothing", "run/below", "../run"} {
 		is(t, errOf(f.Read(f.ctx, c, name)), fs.ErrNotExist)
