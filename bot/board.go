@@ -51,7 +51,7 @@ const (
 	boxOpen = "open"
 	boxDone = "done"
 	boxGone = "gone"
-	boxTwin = "twin" // the issue doubles one with a lower number
+	boxTwin = "twin" // the issue doubles another
 )
 
 // box is the state of the item's box when it was last in step with its issue.

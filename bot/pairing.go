@@ -76,10 +76,12 @@ func (l *look) readBoards(ctx context.Context) error {
 	filed := map[identity]*issue{}
 	own := among(l.issues, func(is *issue) bool { return is.mark.Task != nil && is.mark.Task.Box != boxTwin })
 	for _, is := range own {
-		key := identity{is.mark.Task.Plan, is.mark.Task.ID}
-		if filed[key] == nil || key.id == "" {
+		switch key := (identity{is.mark.Task.Plan, is.mark.Task.ID}); {
+		case filed[key] == nil || key.id == "":
 			filed[key] = is
-		} else {
+		case is.use() > filed[key].use():
+			l.twins, filed[key] = append(l.twins, filed[key]), is
+		default:
 			l.twins = append(l.twins, is)
 		}
 	}
@@ -101,6 +103,7 @@ func (l *look) readBoards(ctx context.Context) error {
 			}
 		}
 	}
+	l.twins = slices.DeleteFunc(l.twins, func(is *issue) bool { return l.items[is.Number] != nil }) // a box links to it
 	for _, is := range own {
 		unread := slices.ContainsFunc(l.boards, func(b *board) bool { return b.plan == nil && b.path == is.mark.Task.Plan })
 		if l.items[is.Number] == nil && is.mark.Task.Box == boxOpen && !unread && !slices.Contains(l.twins, is) {
@@ -117,6 +120,9 @@ func (l *look) readBoards(ctx context.Context) error {
 	}
 	return nil
 }
+
+// use ranks two issues for one task, which a lost reply and a lagging list can make.
+func (is *issue) use() int { return either(is.Open, 2, 0) + min(is.Comments, 1) }
 
 // pair gives an item the issue that it names, or else the one that was filed for it.
 func (l *look) pair(ctx context.Context, it *item, filed *issue) (err error) {

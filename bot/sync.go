@@ -36,8 +36,8 @@ func (c change) sweeping() bool { return c.issue == nil || c.state == "closed" &
 func (l *look) changes() []change {
 	var all []change
 	for _, is := range l.twins {
-		if is.Open && is.Comments == 0 {
-			all = append(all, change{issue: is, box: boxTwin, state: "closed", reason: github.NotPlanned})
+		if is.mark.Task.Box != boxTwin {
+			all = append(all, change{issue: is, box: boxTwin, state: either(is.Open, "closed", ""), reason: either(is.Open, github.NotPlanned, "")})
 		}
 	}
 	for _, b := range l.boards {
@@ -151,6 +151,9 @@ func (l *look) apply(ctx context.Context, c change) (err error) {
 			text = l.taskText(it)
 			m.Wrote = loop.Digest(text)
 		}
+	}
+	if c.box == boxTwin {
+		text = paragraphs("**I filed this task twice by mistake.** It goes on in the other issue of this name.", text)
 	}
 	m.Task = &now
 	edit.Body = m.end(text)

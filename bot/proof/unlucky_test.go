@@ -143,3 +143,21 @@ func TestAFilingThatIsCutShortKeepsThePlansOrder(t *testing.T) {
 	r.rest()
 	r.want(r.Repo.Issue(2).Title == "Two" && r.Repo.Issue(3).HasLabel("fsd:plan"), "the overview follows the tasks")
 }
+
+func TestADoubledIssueIsClosedAlthoughSomeoneHasCommented(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Files{".github/fsd.yml": "", "PLAN.md": "# Plan\n"})
+	r.Hub.WebhooksOff()
+	r.Start()
+	r.rest()
+	lift := r.reads("/issues", standin.Fault{Stale: true})
+	r.weather.add(spell{fault: standin.Fault{Status: http.StatusBadGateway}, writes: true, after: true, count: 1})
+	r.Alice.Commit("main", "Plan", standin.Files{"PLAN.md": "- [ ] One\n"})
+	r.sweep()
+	r.sweep()
+	r.want(r.Repo.Issue(2).Title == "One" && r.Repo.Issue(3).Title == "One", "the task has been filed twice")
+	r.Bob.Comment(3, "Mind the gap.")
+	lift()
+	r.rest()
+	r.want(!r.Repo.Issue(2).Open && r.Repo.Issue(3).Open, "only the one that people have used is open")
+}
