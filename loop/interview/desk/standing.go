@@ -33,6 +33,9 @@ func (f Files) Standing(p *plan.Plan) (string, []Step, error) {
 	switch {
 	case err != nil:
 		return "", nil, err
+	case m.Brief+m.Requirements == "" && f.Find(interview.BriefFile) != "":
+		return f.Path(interview.BriefFile) + " is still empty. Say there what you want built.",
+			[]Step{step("Go on, once it is filled in", "interview"), step("Type the brief here", "init")}, nil
 	case m.Brief+m.Requirements == "":
 		return "There is no brief yet.", []Step{step("Say what you want built", "init")}, nil
 	case session.Status == interview.InProgress || m.Requirements == "" && answered > 0:
