@@ -151,7 +151,7 @@ func (l *loader) follow(from string, link Link, phase phaseKey) error {
 	case !fs.ValidPath(file):
 		return skip("is outside the repository, and was not read")
 	case l.seen[file]:
-	case len(l.seen) >= maxFiles:
+	case len(l.seen) > maxFiles: // the plan itself is among them
 		return fmt.Errorf("%s: the plan has more than %d sub-plans", l.root, maxFiles)
 	default:
 		if err := l.load(file, link, phase); errors.Is(err, fs.ErrNotExist) {

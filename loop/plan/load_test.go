@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -78,6 +79,21 @@ func TestFind(t *testing.T) {
 	for name, want := range map[string]string{"BRIEF.md": "docs/brief.md", "PLAN.md": "PLAN.md", "IDEAS.md": ""} {
 		if got := Find(name, []string{"docs", "."}, func(dir string) []string { return slices.Clone(folders[dir]) }); got != want {
 			t.Errorf("Find(%s) = %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestLoadTakesAsManySubPlansAsItsLimitSays(t *testing.T) {
+	files := map[string]string{}
+	for n := 1; n <= maxFiles+1; n++ {
+		name := "plan-" + strconv.Itoa(n) + ".md"
+		files[name] = "- [ ] a\n"
+		files["PLAN.md"] += "[a](" + name + ")\n\n"
+		if n < maxFiles {
+			continue
+		}
+		if _, err := Load("PLAN.md", readerOf(files)); (err != nil) != (n > maxFiles) {
+			t.Errorf("with %d sub-plans: %v", n, err)
 		}
 	}
 }
