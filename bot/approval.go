@@ -36,7 +36,7 @@ func (l *look) objection(t *task, r remark) string {
 	first, rest, _ := strings.Cut(arg, " ")
 	switch {
 	case r.kind == github.OnDiff:
-		return "Say it in the conversation, where it is clear which head it is for."
+		return "`/approve` does not count on a line of the diff. Say it in the conversation."
 	case r.edited:
 		return edited
 	case commitPrefix.MatchString(first) && isThanks(rest):
@@ -51,7 +51,7 @@ func (l *look) objection(t *task, r remark) string {
 	case head == "":
 		return "Nothing here has passed both the tests and the review yet."
 	case !slices.ContainsFunc(t.state.Same, func(same string) bool { return strings.HasPrefix(same, head) }):
-		return short(head) + " is not the head of this work. I present each new head once it is tested and reviewed: approve that."
+		return short(head) + " is not the latest commit. Approve that one once I say that it is tested and reviewed."
 	}
 	return ""
 }
@@ -225,7 +225,7 @@ func (l *look) answerApproval(ctx context.Context, t *task, r remark) error {
 		l.again = true
 		text := "Nothing here is approved now. It merges only after a new `/approve`."
 		if t.Refusal.Queued {
-			text += " It was in GitHub's merge queue, and only a person can take it out of that."
+			text = "The approval is withdrawn, but I can't take this out of GitHub's merge queue. **It will merge unless you do.**"
 		}
 		return l.answer(ctx, r, text, mark{Reviews: t.pr.nextReview()})
 	}

@@ -17,9 +17,10 @@
 //   - says where it stands (status.go).
 //
 // Around the tasks it keeps each plan and its issues in step (board.go,
-// pairing.go, sync.go, tick.go, rolling.go), starts what is ready when a cycle is due
-// (cycle.go, graph.go, admit.go), and sums up (overview.go, cards.go, accept.go).
-// It also holds interviews and writes plans (talk.go, planning.go, proposal.go), hears the console
+// pairing.go, sync.go, tick.go), proposes other changes to a plan (proposal.go,
+// rolling.go), starts what is ready when a cycle is due (cycle.go, graph.go,
+// admit.go), and sums up (overview.go, cards.go, accept.go). It also holds
+// interviews and writes plans (talk.go, planning.go), hears the console
 // (console.go), and reports a mistake in the settings (mistake.go).
 //
 // # Nothing twice

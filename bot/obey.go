@@ -18,9 +18,10 @@ import (
 
 const help = "Add the `fsd` label to an issue and I work on it. Comment on my pull request to correct it or to ask about it.\n\n" +
 	"| Command | What it does |\n|---|---|\n" +
-	"| `/approve` | Merges the head that I last presented, or builds a proposed approach |\n" +
-	"| `/approve <sha>`, `stack`, `cancel` | Approves that commit, or this and all under it, or takes it back |\n" +
-	"| `/fsd run` | Starts a cycle over the plan now |\n" +
+	"| `/approve` | Merges the commit that I last presented, or builds a proposed approach |\n" +
+	"| `/approve <sha>`, `/approve stack` | Approves only that commit, or this pull request and those under it |\n" +
+	"| `/approve cancel` | Withdraws every approval so far |\n" +
+	"| `/fsd run` | Works through the plan now |\n" +
 	"| `/fsd interview`, `/fsd plan` | Asks about this issue's idea, or writes a plan for it |\n" +
 	"| `/fsd stop`, `/fsd retry` | Ends this task's work, or starts it again with fresh caps |\n" +
 	"| `/fsd pause`, `/fsd resume` | Holds this task or, on any other issue, the whole repository |\n" +
@@ -150,7 +151,7 @@ func (t *task) retryRefusal() string {
 	case t.unvouched != "":
 		return loop.Sentence(t.unvouched) + " Check the issue's text, then take the label off and add it again."
 	case t.Merged && t.item == nil, title == "":
-		return "Add the `fsd` label to the issue, afresh if it is there, and I start again."
+		return "Add the `fsd` label, and I start again. If it is there already, take it off first."
 	case t.ByLabel && !t.issue.HasLabel(labelGo):
 		return "The `fsd` label is off. Add it, and I go on."
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"fsd/bot/github"
 	"fsd/loop"
@@ -108,15 +109,23 @@ func (l *look) overviewText(ctx context.Context, b *board) (string, error) {
 	if err := graph.Err(); err != nil {
 		notes = append(notes, loop.Sentence(inline(err.Error(), 500)))
 	}
-	when := "There is no schedule."
-	if s := l.p.Settings; s.Schedule != "off" {
-		when = fmt.Sprintf("A cycle starts at `%s`, %s.", s.Schedule, s.Timezone)
-	}
-	if l.paused {
-		when = "**The repository is paused.** `/fsd resume` lifts that."
-	}
 	return paragraphs(b.kept.progress, l.held, section("Waiting for you, in this order", l.waitingList(b)), section("Open tasks", drawn),
-		section("Not taken from the plan", bullets(notes, 30)), when+" `/fsd run` starts one now, and `/fsd help` lists the commands."), nil
+		section("Notes", bullets(notes, 30)), l.timetable()+" `/fsd help` lists the commands."), nil
+}
+
+// timetable says when the plan is worked through. It names no date, which would cost a write every night.
+func (l *look) timetable() string {
+	s := l.p.Settings
+	when := fmt.Sprintf("on the schedule `%s` (%s)", s.Schedule, s.Timezone)
+	switch daily, err := time.Parse("4 15 * * *", s.Schedule); {
+	case l.paused:
+		return "**The repository is paused.** `/fsd resume` lifts that."
+	case s.Schedule == "off":
+		return "There is no schedule. `/fsd run` works through the plan now."
+	case err == nil:
+		when = "every day at " + daily.Format("15:04") + " " + s.Timezone
+	}
+	return "I work through the plan " + when + ", or now on `/fsd run`."
 }
 
 // progress says how much of a plan is done, and at what cost.

@@ -136,7 +136,7 @@ func (l *look) pair(ctx context.Context, it *item, filed *issue) (err error) {
 		if filed == nil || filed.IsPull || l.items[filed.Number] != nil {
 			if it.State == plan.Open {
 				it.dropped = true
-				it.board.notes = append(it.board.notes, loop.Code(it.Title)+" is not started: what it links to is no issue here, or is another task's.")
+				it.board.notes = append(it.board.notes, loop.Code(it.Title)+" is not started: its `(#…)` names no issue here, or one that another task has.")
 			}
 			return nil
 		}

@@ -34,7 +34,7 @@ func (l *look) present(ctx context.Context, t *task) error {
 	case loop.Ready, loop.Stuck:
 		return l.publish(ctx, t)
 	case loop.Ask, loop.Propose:
-		return l.reply(ctx, t, question(s), mark{Once: questionName(t)})
+		return l.reply(ctx, t, paragraphs(question(s), l.howToBeHeard()), mark{Once: questionName(t)})
 	}
 	return l.reply(ctx, t, "", mark{})
 }
@@ -182,7 +182,7 @@ func (l *look) pushHead(ctx context.Context, t *task) (ok bool, err error) {
 		return false, l.drive(ctx, t)
 	}
 	if errors.Is(err, repo.ErrSecret) { // a patch would publish it
-		return false, l.stopUnpushed(ctx, t, "GitHub refused the push, as it found a secret in the work")
+		return false, l.stopUnpushed(ctx, t, "GitHub found a secret in the work and refused the push; a retry sends the same commits, so open a new issue if the secret is real")
 	}
 	if errors.Is(err, repo.ErrWorkflow) || errors.Is(err, repo.ErrRefused) {
 		return false, l.keepPatch(ctx, t, err)
@@ -211,10 +211,10 @@ func (l *look) keepPatch(ctx context.Context, t *task, refusal error) error {
 		return err
 	}
 	// The patch must apply, so it is not made inert: a code block mentions nobody and closes nothing.
-	text := paragraphs("**The work is done, but "+reason+".** Apply this with `git apply`, or mend the cause and say `/fsd retry`.",
+	text := paragraphs("**"+loop.Sentence(reason)+"** Here is the work, for `git apply`. Or mend the cause, and say `/fsd retry`.",
 		folded("The patch", loop.Fence(patch)))
 	if cut {
-		text = paragraphs(text, "It is too long for a comment. The console has all of it.")
+		text = paragraphs(text, "The patch is too long for a comment, and is cut short. The console shows up to 1 MB of it.")
 	}
 	if err := l.say(ctx, t.front(), text, mark{Once: "patch " + t.state.Head}); err != nil {
 		return err

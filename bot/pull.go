@@ -15,12 +15,12 @@ func (l *look) describe(t *task, e loop.Evidence) string {
 	switch s := t.state; {
 	case s.Action == loop.Stuck:
 		warning = "> [!WARNING]\n> **Not ready:** " + inline(s.Reason, 500) + ". The work so far is kept here."
-		next = "Comment to steer me, push a fix of your own, or say `/fsd retry` for fresh caps."
+		next = nextRetry + " You can also push a fix of your own."
 	case len(t.below) > 0:
-		warning = "> [!NOTE]\n> This is built on " + refs(pullsOf(t.below)...) + ", and stays a draft until that has merged. The diff is its own."
-		next = "Comment `/approve` to merge this in its turn, or `/approve stack` for those under it too. Any other comment is a correction."
+		warning = "> [!NOTE]\n> This is built on " + refs(pullsOf(t.below)...) + ", and stays a draft until that has merged. The diff shows only this task."
+		next = "Comment `/approve` to merge this in its turn, or `/approve stack` for those under it too. Or say what should change."
 	default:
-		next = "Comment `/approve` to merge " + short(s.Head) + ". Any other comment is a correction or a question."
+		next = "Comment `/approve` to merge " + short(s.Head) + ", or say what should change. Questions are welcome too."
 	}
 	rows := [][2]string{
 		{"Tests", testsRow(e, l.p.Settings.Test.CI)},
@@ -42,7 +42,7 @@ func (l *look) describe(t *task, e loop.Evidence) string {
 			table = append(table, "| "+row[0]+" | "+inline(row[1], 1000)+" |")
 		}
 	}
-	return paragraphs(warning, inert(loop.Clip(e.Summary, 6000)), fmt.Sprintf("Closes #%d", t.issue.Number), strings.Join(table, "\n"), details(e), next)
+	return paragraphs(warning, inert(loop.Clip(e.Summary, 6000)), fmt.Sprintf("Closes #%d", t.issue.Number), strings.Join(table, "\n"), details(e), next, l.howToBeHeard())
 }
 
 func pullsOf(tasks []*task) []int {
@@ -155,7 +155,7 @@ func verdicts(s loop.State, e loop.Evidence, ciIsGate bool) []github.NewCheck {
 		title := either(e.Review.Approves(), "No objection", "The reviewer objects")
 		all = append(all, github.NewCheck{Name: checkReview, Passed: e.Review.Approves(), Title: title, Summary: reviewText(e.Review)})
 	case ready:
-		all = append(all, github.NewCheck{Name: checkReview, Passed: true, Title: "No objection", Summary: "The review of an equivalent head stands."})
+		all = append(all, github.NewCheck{Name: checkReview, Passed: true, Title: "No objection", Summary: "An earlier review of this same change stands."})
 	}
 	return all
 }

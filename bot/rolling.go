@@ -243,7 +243,7 @@ func (l *look) showRolling(ctx context.Context, t *task, flips []flip, proposals
 		pushed, proposals[i].Pushed = pushed && p.Pushed, true
 	}
 	text := paragraphs(bullets(lines, 50),
-		"Comment `/approve` to merge this, or say what should be different. I add to it as work lands, until it is approved.")
+		"Comment `/approve` to merge this, or say what should be different. I add to it as work lands, until it is approved.", l.howToBeHeard())
 	if err := l.showPull(ctx, t, "Update the plan", text, m); err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type position struct {
 
 const (
 	nextSteer = "Comment to steer the work. `/fsd stop` ends it."
-	nextRetry = "Comment to steer me, or say `/fsd retry` for another try with fresh caps."
+	nextRetry = "`/fsd retry` gives it another try with fresh caps, and a comment steers it."
 )
 
 // position sums a task up. Its stage is empty if fsd has nothing to say of it.
@@ -57,6 +57,8 @@ func (l *look) position(t *task) position {
 		return position{stage: s.Action.Stage(), reason: inert(s.Reason), next: nextSteer}
 	case at.by != "" && at.person:
 		return position{stage: loop.StageWaiting, reason: "it is approved, but " + at.reason, needs: store.NeedsHelp}
+	case at.by != "" && t.Refusal.Queued: // which no cancel holds
+		return position{stage: loop.StageLanding, reason: "it is approved, and " + at.reason}
 	case at.by != "":
 		return position{stage: loop.StageLanding, reason: "it is approved, and " + at.reason, next: "`/approve cancel` holds it."}
 	case t.checks.unsettled() && len(t.below) == 0:
@@ -107,7 +109,12 @@ func (l *look) statusText(t *task, p position, figures bool) string {
 		small = append(small, spending(t.Ledger))
 	}
 	headline := "**" + loop.Sentence(p.stage) + "** " + loop.Sentence(p.reason)
-	return paragraphs(headline, bullets(notes, 10), p.next, strings.Join(small, " · "))
+	return paragraphs(headline, bullets(notes, 10), p.next, either(p.next != "", l.howToBeHeard(), ""), strings.Join(small, " · "))
+}
+
+// howToBeHeard goes with each invitation to comment. It is empty where a plain comment will do.
+func (l *look) howToBeHeard() string {
+	return either(l.p.Settings.Listen == "mention", "In this repository I hear a correction or an answer only as `/fsd` and a sentence.", "")
 }
 
 // status returns the task's status comment, or nil.

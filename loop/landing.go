@@ -53,7 +53,7 @@ func (r *Runner) Land(ctx context.Context, p Project, t Task, s State) (Landing,
 		return Landing{Dropped: true, Reason: "the tests could not be run: " + c.facts.Failed}, nil
 	}
 	if until, restless := c.restless(); restless {
-		reason := fmt.Sprintf("the base moved %d times while the merge was being tested, so it waits for a quiet base", maxRestarts+1)
+		reason := fmt.Sprintf("the base moved %d times while the merge was being tested, so it waits for a quiet base: %.0f minutes, or until a retry", maxRestarts+1, quietBase.Minutes())
 		return Landing{Dropped: true, Reason: reason}, r.db.PokeAt(ctx, LookAt(p.ID), until)
 	}
 	for _, stale := range c.steps {
