@@ -302,8 +302,11 @@ func (s *story) happen(verb string, args []string) {
 		})
 	case "secret": // that only GitHub knows for one
 		s.Repo.Configure(func(c *standin.Settings) { c.Secret = args[0] })
-	case "redate": // the last comment
-		s.Repo.Redate(int64(s.number(s.vars["last"])))
+	case "delete": // an issue
+		s.rest()
+		s.Repo.DeleteIssue(s.number(args[0]))
+	case "redate": // a comment
+		s.Repo.Redate(int64(s.number(args[0])))
 	case "rerun": // CI, on a pull request
 		s.Repo.RunCI(s.branch(args[0]))
 		s.Await("CI ends", func() bool { return !s.ciRuns() })

@@ -19,9 +19,16 @@ type comment struct {
 	anchor
 }
 
+// aboveDiffs is added to the ids of reviews and of comments in a conversation.
+// GitHub numbers comments on a diff by themselves, and has got less far with them.
+const aboveDiffs = 1 << 32
+
 func (is *issue) newComment(by *user, body string, v *review, at anchor) *comment {
 	s := is.repo.s
 	m := &comment{text: s.newText(by, body), id: s.newID(), issue: is, review: v, anchor: at}
+	if v == nil {
+		m.id += aboveDiffs
+	}
 	*m.list() = append(*m.list(), m)
 	is.repo.comments[m.id] = m
 	s.nodes[m.nodeID()] = func() node { return m.node(is, pick(v == nil, "IssueComment", "PullRequestReviewComment"), m.nodeID()) }

@@ -20,6 +20,7 @@ type issue struct {
 	closedBy  *user
 	reason    string
 	locked    bool
+	deleted   bool
 	comments  []*comment
 	events    []*event
 	reactions []reaction
@@ -28,7 +29,7 @@ type issue struct {
 }
 
 func (r *Repo) issue(number int) *issue {
-	if number < 1 || number > len(r.issues) {
+	if number < 1 || number > len(r.issues) || r.issues[number-1].deleted {
 		return nil
 	}
 	return r.issues[number-1]
@@ -40,6 +41,12 @@ func (r *Repo) newIssue(by *user, title, body string, p *pull) *issue {
 	r.s.nodes[is.nodeID()] = is.node
 	is.mention(by, body)
 	return is
+}
+
+// DeleteIssue deletes an issue, as an admin can. No list says that it has gone.
+func (r *Repo) DeleteIssue(n int) {
+	defer r.s.change()()
+	r.issue(n).deleted = true
 }
 
 func (is *issue) open() bool     { return is.closed.IsZero() }
@@ -96,7 +103,7 @@ func (is *issue) json() obj {
 // ordered returns those of issues that are in the state that the call asks for, in its order.
 func (c *call) ordered(issues []*issue, keep func(*issue) bool) []*issue {
 	state := cmp.Or(c.query.Get("state"), "open")
-	issues = where(issues, func(is *issue) bool { return (state == "all" || state == is.state()) && keep(is) })
+	issues = where(issues, func(is *issue) bool { return !is.deleted && (state == "all" || state == is.state()) && keep(is) })
 	if c.query.Get("sort") == "updated" {
 		slices.SortFunc(issues, func(a, b *issue) int { return cmp.Or(a.updated.Compare(b.updated), a.number-b.number) })
 	}

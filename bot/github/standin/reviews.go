@@ -90,7 +90,7 @@ func (is *issue) place(commit string, remarks []remark, wholeFile bool) (anchors
 
 func (is *issue) newReview(by *user, state, body, commit string) *review {
 	s := is.repo.s
-	v := &review{text: s.newText(by, body), id: s.newID(), issue: is, state: state, commit: commit, shown: commit}
+	v := &review{text: s.newText(by, body), id: aboveDiffs + s.newID(), issue: is, state: state, commit: commit, shown: commit}
 	is.pull.reviews = append(is.pull.reviews, v)
 	id := nodeID("PRR", v.id)
 	s.nodes[id] = func() node { return v.node(is, "PullRequestReview", id) }

@@ -117,7 +117,7 @@ func ofIssue[T any](r *Repo, n int, pull bool, f func(*issue) T) (out T) {
 // Issues lists the issues, open and closed, oldest first. Pull requests are left out.
 func (r *Repo) Issues() []Issue {
 	defer r.s.read()()
-	return each(where(r.issues, func(is *issue) bool { return is.pull == nil }), (*issue).snapshot)
+	return each(where(r.issues, func(is *issue) bool { return is.pull == nil && !is.deleted }), (*issue).snapshot)
 }
 
 // Issue returns issue n, or the zero value.
