@@ -20,6 +20,9 @@ const (
 // ciGrace is how long a repository that seems to have CI gets to start it.
 const ciGrace = 2 * time.Minute
 
+// maxEmpty is how many empty commits in a row are looked behind, at a request each.
+const maxEmpty = 10
+
 // checks is where the repository's own checks stand on a pull request's head.
 type checks struct {
 	commit string
@@ -88,28 +91,35 @@ func (l *look) judgeChecks(ctx context.Context, t *task) error {
 	return l.pokeAt(ctx, due)
 }
 
-// notRunAgain returns the checks that failed before an empty commit and have not reported on it, which
+// notRunAgain returns the checks that failed before some empty commits and have not reported since, which
 // a workflow that filters pushes by path never will. They are pending while they may yet start.
 func (l *look) notRunAgain(ctx context.Context, head string, reported []github.Check, due time.Time) (checks []github.Check, err error) {
-	commit, err := l.p.Mirror.Commit(ctx, head)
-	if err != nil || len(commit.Parents) != 1 {
-		return nil, err
-	}
-	if tree, err := l.p.Mirror.Tree(ctx, commit.Parents[0]); err != nil || tree != commit.Tree {
-		return nil, err
-	}
-	before, err := l.baseChecks(ctx, commit.Parents[0])
 	mayStart := time.Now().Before(due) || slices.ContainsFunc(reported, func(c github.Check) bool { return c.State == github.Pending })
-	for _, check := range before {
-		if check.State != github.Failed || check.Conclusion == "cancelled" || slices.ContainsFunc(reported, func(c github.Check) bool { return c.Name == check.Name }) {
-			continue
+	for range maxEmpty {
+		commit, err := l.p.Mirror.Commit(ctx, head)
+		if err != nil || len(commit.Parents) != 1 {
+			return checks, err
 		}
-		if mayStart {
-			check.State = github.Pending
+		head = commit.Parents[0]
+		if tree, err := l.p.Mirror.Tree(ctx, head); err != nil || tree != commit.Tree {
+			return checks, err
 		}
-		checks = append(checks, check)
+		before, err := l.baseChecks(ctx, head)
+		if err != nil {
+			return nil, err
+		}
+		for _, check := range before {
+			if check.State != github.Failed || check.Conclusion == "cancelled" || slices.ContainsFunc(reported, func(c github.Check) bool { return c.Name == check.Name }) {
+				continue
+			}
+			if mayStart {
+				check.State = github.Pending
+			}
+			checks = append(checks, check)
+		}
+		reported = slices.Concat(reported, before)
 	}
-	return checks, err
+	return checks, nil
 }
 
 func (l *look) judgeFailure(ctx context.Context, t *task, c *checks, check github.Check) error {
