@@ -25,12 +25,19 @@ var (
 
 // staysAtTheVendor refuses a request that asks the vendor to fetch, search or
 // call something, as that would take the agent around the sandbox's allow-list.
+// It also refuses one that the vendor would work on after it has replied.
 func staysAtTheVendor(body []byte) error {
 	if !gjson.ValidBytes(body) {
 		return errors.New("the request is not plain JSON")
 	}
-	if what := reach(gjson.ParseBytes(body), 0); what != "" {
+	request := gjson.ParseBytes(body)
+	if what := reach(request, 0); what != "" {
 		return fmt.Errorf("%.40q could have the model's vendor reach the network", what)
+	}
+	for key, value := range request.ForEach {
+		if plain(key.Str) == "background" && value.Type != gjson.False && value.Type != gjson.Null {
+			return errors.New("an answer in the background would go uncounted, and outlive the call")
+		}
 	}
 	return nil
 }

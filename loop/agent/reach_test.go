@@ -21,6 +21,7 @@ func TestAVendorIsNotMadeToReachTheNetwork(t *testing.T) {
 		`{"tools":[{"type":"web_fetch_20250910","name":"web_fetch"}]}`:                          false,
 		`{"tools":[],"tools":[{"t\u0079pe":"web_search"}],"tools":[]}`:                          false,
 		`{"tools":[{"type":"mcp","server_url":"https://example.com"}]}`:                         false,
+		`{"background":false,"background":true}`:                                                false,
 		`{"mcp_servers":[{}]}`:                                                                  false,
 		`{"tools":[{"urlContext":{}}]}`:                                                         false,
 		`{"tools":[{"google_search":{}}]}`:                                                      false,
