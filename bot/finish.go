@@ -22,7 +22,7 @@ func (l *look) finish(ctx context.Context, t *task) error {
 		return nil
 	}
 	if t.issue.Open { // GitHub's own closing can be switched off
-		if _, err := l.indexed(l.api.UpdateIssue(ctx, t.issue.Number, github.IssueEdit{State: "closed", Reason: github.Completed})); err != nil {
+		if err := l.editIssue(ctx, t.issue, github.IssueEdit{State: "closed", Reason: github.Completed}); err != nil {
 			return err
 		}
 	}

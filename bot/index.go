@@ -120,6 +120,16 @@ func (l *look) indexed(is github.Issue, err error) (*issue, error) {
 	return l.index(is), nil
 }
 
+// editIssue changes an issue. No list tells of one that has been deleted or transferred, so it may be found out here.
+func (l *look) editIssue(ctx context.Context, is *issue, edit github.IssueEdit) error {
+	_, err := l.indexed(l.api.UpdateIssue(ctx, is.Number, edit))
+	if errors.Is(err, github.ErrNotFound) {
+		l.unindex(is)
+		l.again, err = true, nil
+	}
+	return err
+}
+
 // issue returns issue n, reading it if need be, or nil if it does not exist.
 func (l *look) issue(ctx context.Context, n int) (*issue, error) {
 	l.used[n] = true

@@ -17,7 +17,7 @@ func (l *look) reportMistake(ctx context.Context) error {
 			if is.mark.Problem != boxDone && l.p.Trunk != "" {
 				text, _ := cutMark(is.Body)
 				edit := github.IssueEdit{Body: mark{Problem: boxDone}.end(text), State: "closed", Reason: github.Completed}
-				if _, err := l.indexed(l.api.UpdateIssue(ctx, is.Number, edit)); err != nil {
+				if err := l.editIssue(ctx, is, edit); err != nil {
 					return err
 				}
 			}
@@ -36,8 +36,7 @@ func (l *look) reportMistake(ctx context.Context) error {
 			return nil
 		}
 		if is.Open && is.mark.Problem != boxDone {
-			_, err := l.indexed(l.api.UpdateIssue(ctx, is.Number, github.IssueEdit{Body: body}))
-			return err
+			return l.editIssue(ctx, is, github.IssueEdit{Body: body})
 		}
 	}
 	_, err := l.indexed(l.api.CreateIssue(ctx, "fsd is paused: there is a mistake in "+config.RepoFile, body))

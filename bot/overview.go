@@ -41,8 +41,7 @@ func (l *look) sumUp(ctx context.Context) error {
 	for _, is := range l.spare { // it doubles another, or its plan has gone
 		if l.held == "" {
 			text, _ := cutMark(is.Body)
-			_, err := l.indexed(l.api.UpdateIssue(ctx, is.Number, github.IssueEdit{Body: mark{Overview: boxTwin}.end(text), State: "closed", Reason: github.NotPlanned}))
-			errs = append(errs, err)
+			errs = append(errs, l.editIssue(ctx, is, github.IssueEdit{Body: mark{Overview: boxTwin}.end(text), State: "closed", Reason: github.NotPlanned}))
 		}
 	}
 	return errors.Join(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, github.ErrDryRun) })...)
@@ -82,7 +81,7 @@ func (l *look) writeOverview(ctx context.Context, b *board) (err error) {
 		if is.mark.Overview == b.path {
 			title = ""
 		}
-		_, err = l.indexed(l.api.UpdateIssue(ctx, is.Number, github.IssueEdit{Title: title, Body: m.end(text)}))
+		err = l.editIssue(ctx, is, github.IssueEdit{Title: title, Body: m.end(text)})
 	}
 	return err
 }

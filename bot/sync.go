@@ -157,7 +157,7 @@ func (l *look) apply(ctx context.Context, c change) (err error) {
 	}
 	m.Task = &now
 	edit.Body = m.end(text)
-	if _, err := l.indexed(l.api.UpdateIssue(ctx, c.issue.Number, edit)); err != nil || it == nil || !it.ticked {
+	if err := l.editIssue(ctx, c.issue, edit); err != nil || it == nil || !it.ticked {
 		return err
 	}
 	it.ticked = false // the mark says it now
