@@ -20,7 +20,7 @@ func (l *look) accept(ctx context.Context, b *board) error {
 	}
 	name := "accept " + loop.Digest(b.path, criteria, len(b.items))
 	th, err := l.boardThread(ctx, b)
-	if th == nil || th.said(name) != nil {
+	if th == nil || l.locked(th.number) || th.said(name) != nil {
 		return err
 	}
 	verdict, err := l.runner.Accept(ctx, l.projectFor(b), name, l.p.Trunk, criteria)

@@ -76,7 +76,7 @@ func (l *look) standing(ctx context.Context, t *task) (s standing, err error) {
 		return s, nil // a cancel that has yet to be answered
 	}
 	for _, child := range l.above(t) {
-		if !child.pull().Open {
+		if !child.pull().Open || l.locked(child.Pull) {
 			continue
 		}
 		theirs, _, err := l.votes(ctx, child.pr)
@@ -150,7 +150,8 @@ func (l *look) votes(ctx context.Context, th *thread) (votes []remark, f floor, 
 		// The answer to a cancel stands for it, even if the cancel is deleted.
 		if r.mark.Reviews > 0 && r.mark.Presents == "" && len(r.mark.To) > 0 {
 			id := r.ID
-			if digits, ok := strings.CutPrefix(r.mark.To[0], "i"); ok {
+			rewritten := th.find(func(x remark) bool { return x.key == r.mark.To[0] && x.edited }) != nil
+			if digits, ok := strings.CutPrefix(r.mark.To[0], "i"); ok && !rewritten {
 				id, _ = strconv.ParseInt(digits, 10, 64)
 			}
 			f.comment = max(f.comment, id)
@@ -172,8 +173,11 @@ func (l *look) votes(ctx context.Context, th *thread) (votes []remark, f floor, 
 	}), f, nil
 }
 
-// unanswered calls do for each /approve of a writer's on a thread that has no receipt.
+// unanswered calls do for each /approve of a writer's on a thread that has no receipt, and can be given one.
 func (l *look) unanswered(ctx context.Context, th *thread, do func(remark) error) error {
+	if l.locked(th.number) {
+		return nil
+	}
 	answers := th.answers()
 	for _, r := range th.remarks {
 		if _, answered := answers[r.key]; answered || r.command.verb != "approve" {
@@ -227,7 +231,8 @@ func (l *look) answerApproval(ctx context.Context, t *task, r remark) error {
 		if t.Refusal.Queued {
 			text = "The approval is withdrawn, but I can't take this out of GitHub's merge queue. **It will merge unless you do.**"
 		}
-		return l.answer(ctx, r, text, mark{Reviews: t.pr.nextReview()})
+		// Never on the diff: the ids of comments there cannot be compared with those in the conversation.
+		return l.say(ctx, t.pr, text, mark{To: []string{r.key}, Reviews: t.pr.nextReview()})
 	}
 	why := l.objection(t, r)
 	if why == "" && t.state.Action == loop.Stuck {

@@ -77,7 +77,7 @@ func (l *look) carried(ctx context.Context, p proposal) (bool, error) {
 // revise has the planner act on the first correction to the rolling pull request that has no answer.
 func (l *look) revise(ctx context.Context) error {
 	t := l.rolling
-	if t == nil || len(t.pending) == 0 {
+	if t == nil || len(t.pending) == 0 || l.locked(t.Pull) {
 		return nil
 	}
 	r, m := t.pending[0], l.material(ctx, t.state.Head)
