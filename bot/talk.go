@@ -60,7 +60,7 @@ func (l *look) beginTalk(ctx context.Context, r remark) (string, error) {
 func (l *look) plan(ctx context.Context) error {
 	errs := []error{l.revise(ctx)}
 	for _, n := range slices.Sorted(maps.Keys(l.fresh)) {
-		if th := l.threads[n]; th != nil && !l.locked(n) {
+		if th := l.threads[n]; th != nil && l.issues[n] != nil && !l.locked(n) {
 			errs = append(errs, l.converse(ctx, th))
 		}
 	}
