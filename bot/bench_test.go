@@ -2,6 +2,7 @@ package bot_test
 
 import (
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -32,6 +33,7 @@ type setting struct {
 	name    string
 	latency time.Duration
 	files   int
+	commits int
 	crowd   func(*bottest.World)
 }
 
@@ -39,6 +41,10 @@ var settings = []setting{
 	{name: "small"},
 	{name: "100ms", latency: 100 * time.Millisecond},
 	{name: "12000-files", files: 12_000},
+	{name: "50000-commits", commits: 50_000},
+	{name: "200MB-test-log", crowd: func(w *bottest.World) {
+		w.Alice.Commit("main", "Say more", standin.Files{"unit-test": "#!/bin/sh\nyes 'ok   example.com/shop/basket 0.012s coverage: 81.5% of statements' | head -c 200000000\n"})
+	}},
 	{name: "10000-closed-issues", crowd: func(w *bottest.World) {
 		w.Hub.SetClock(-24 * time.Hour)
 		for i := range 10_000 {
@@ -56,7 +62,7 @@ var settings = []setting{
 		}
 	}},
 	{name: "10000-task-plan", crowd: func(w *bottest.World) {
-		w.Alice.Commit("main", "Plan", longPlan())
+		w.Alice.Commit("main", "Plan", planOf(10_000))
 		fileAll(w)
 		w.Stop()
 	}},
@@ -76,6 +82,14 @@ func (s setting) start(b *testing.B) *bottest.World {
 		files[fmt.Sprintf("lib/p%d/q%d/f%d.go", i%40, i%23, i)] = strings.Repeat(fmt.Sprintf("// line of file %d\n", i), 200)
 	}
 	w := benchWorld(b, files)
+	if s.commits > 0 {
+		var err error
+		if w.Repo, err = w.Hub.ImportRepo("acme/old", history(b, s.commits)); err != nil {
+			b.Fatal(err)
+		}
+		w.Alice = w.Repo.AddUser("alice", standin.Write)
+		w.Alice.Commit("main", "Add a gate", bottest.Project)
+	}
 	if s.crowd != nil {
 		w.Hub.WebhooksOff()
 		s.crowd(w)
@@ -87,19 +101,35 @@ func (s setting) start(b *testing.B) *bottest.World {
 	return w
 }
 
-// BenchmarkMainRoad times a label until the agent's process prints in its
-// sandbox, and an /approve until GitHub has merged. Both start at the person's act.
+// history makes a repository in which each commit changes one of 1,000 files.
+func history(b *testing.B, commits int) (dir string) {
+	var stream strings.Builder
+	for i := range commits {
+		fmt.Fprintf(&stream, "commit refs/heads/main\ncommitter A <a@example.com> %d +0000\ndata <<.\nChange %d\n.\n", 1_500_000_000+600*i, i)
+		fmt.Fprintf(&stream, "M 644 inline lib/p%d/f%d.txt\ndata <<.\nrevision %d\n.\n", i%40, i%1000, i)
+	}
+	cmd := exec.Command("sh", "-c", "git init -q --bare -b main && git fast-import --quiet")
+	cmd.Dir, cmd.Stdin = b.TempDir(), strings.NewReader(stream.String())
+	if out, err := cmd.CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return cmd.Dir
+}
+
+// BenchmarkMainRoad times a label until the agent's process prints in its sandbox and until
+// its pull request is ready, and an /approve until GitHub has merged. All start at the person's act.
 func BenchmarkMainRoad(b *testing.B) {
 	for _, s := range settings {
 		b.Run(s.name, func(b *testing.B) {
 			w := s.start(b)
-			var label, approve []time.Duration
+			var label, ready, approve []time.Duration
 			for i := 0; b.Loop(); i++ {
 				issue := w.Alice.OpenIssue(fmt.Sprint("Task ", i), fmt.Sprintf("do: date +%%s%%N > src/%d.txt", i))
 				quiet(w, "the issue is seen", func() bool { return true })
 				began := time.Now()
 				w.Alice.Label(issue, "fsd")
 				quiet(w, "it is ready", func() bool { return says(w, issue, "**Ready.**") })
+				ready = append(ready, time.Since(began))
 				var running int64
 				if _, err := fmt.Sscan(w.Repo.File(w.Repo.Pull(issue+1).HeadRef, fmt.Sprintf("src/%d.txt", i)), &running); err != nil {
 					b.Fatal(err)
@@ -112,7 +142,7 @@ func BenchmarkMainRoad(b *testing.B) {
 				approve = append(approve, time.Since(began))
 				quiet(w, "it is done", func() bool { return says(w, issue, "**Done.**") })
 			}
-			for name, times := range map[string][]time.Duration{"label": label, "approve": approve} {
+			for name, times := range map[string][]time.Duration{"label": label, "ready": ready, "approve": approve} {
 				b.ReportMetric(percentile(times, 50), name+"-p50-ms")
 				b.ReportMetric(percentile(times, 95), name+"-p95-ms")
 			}
@@ -152,25 +182,28 @@ func BenchmarkIdleSweep(b *testing.B) {
 	b.ReportMetric(float64(w.Hub.Counts().Requests)/float64(b.N), "requests/sweep")
 }
 
-// BenchmarkLookAtALongPlan times a look at a plan of 10,000 filed tasks, five of
-// them with open pull requests, when nothing has changed.
-func BenchmarkLookAtALongPlan(b *testing.B) {
-	w := benchWorld(b, longPlan())
-	w.Hub.WebhooksOff()
-	fileAll(w)
-	for n := range 5 {
-		w.Alice.Label(2+n, "fsd")
-	}
-	w.Settle()
-	for b.Loop() {
-		w.Settle()
+// BenchmarkLook times a look at a plan with five open pull requests, when nothing has changed.
+func BenchmarkLook(b *testing.B) {
+	for _, tasks := range []int{100, 10_000} {
+		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {
+			w := benchWorld(b, planOf(tasks))
+			w.Hub.WebhooksOff()
+			fileAll(w)
+			for n := range 5 {
+				w.Alice.Label(2+n, "fsd")
+			}
+			w.Settle()
+			for b.Loop() {
+				w.Settle()
+			}
+		})
 	}
 }
 
-func longPlan() standin.Files {
+func planOf(tasks int) standin.Files {
 	var plan strings.Builder
 	plan.WriteString("- [x] Begin\n")
-	for i := range 10_000 {
+	for i := range tasks - 1 {
 		fmt.Fprintf(&plan, "- [ ] Teach module %d to handle case %d\n", i%97, i)
 	}
 	return standin.Files{".github/fsd.yml": "", "PLAN.md": plan.String()}
