@@ -27,6 +27,7 @@ func (l *look) describe(t *task, e loop.Evidence) string {
 		{"New tests", map[loop.Verdict]string{loop.Red: "✅ fail without the change", loop.Green: "⚠️ pass without the change too"}[e.Proof]},
 		{"Review", reviewRow(t.state, e)},
 		{"Weakened tests", warn(strings.Join(e.Weakened[:min(5, len(e.Weakened))], "; "))},
+		{"Undoes", warn(strings.Join(e.Undone[:min(5, len(e.Undone))], ", "))},
 		{"Protected paths", warn(loop.List(e.Protected, 5))},
 		{"Dependencies", loop.List(e.Dependencies, 5)},
 		{"Flaky", warn(loop.List(e.Flaky, 3))},

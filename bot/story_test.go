@@ -285,6 +285,12 @@ func (s *story) happen(verb string, args []string) {
 	case "night":
 		s.rest()
 		s.Night()
+	case "backdate": // what people do from here on
+		ago, err := time.ParseDuration(args[0])
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		s.Hub.SetClock(-ago)
 	case "webhooks":
 		s.Hub.WebhooksOff()
 	case "trouble":

@@ -191,9 +191,6 @@ func (j *job) explain(ctx context.Context, player agent.Player, err error, used 
 		f.Cause, f.Until = CauseLogin, now.Add(10*time.Minute)
 	case agent.Quota:
 		f.Cause, f.Until = CauseQuota, failed.Until
-		if !f.Until.After(now) {
-			f.Until = now.Add(30 * time.Minute)
-		}
 		f.Message = fmt.Sprintf("the quota of %s is used up until %s", player.Engine, f.Until.UTC().Format("Jan 2 15:04 MST"))
 	}
 	if f.Cause != CauseLogin && f.Cause != CauseQuota {

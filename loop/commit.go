@@ -51,6 +51,11 @@ func (j *job) commit(ctx context.Context, w *workspace, start string, conflicts 
 	if report.Rejected, err = j.objection(ctx, before, commit, conflicts); err != nil {
 		return Result{}, err
 	}
+	if report.Rejected == "" && work.Join == nil { // in a merge, the base's side may rightly win
+		if report.Rejected, err = j.undoes(ctx, commit); err != nil {
+			return Result{}, err
+		}
+	}
 	if j.bundle, err = mirror.Bundle(ctx, commit, parents...); err != nil {
 		return Result{}, err
 	}

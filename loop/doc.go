@@ -20,7 +20,7 @@
 // order of a plan's tasks or its acceptance. Every agent starts in call.go,
 // the one place that checks the budget (budget.go), with a prompt from its
 // role's template (prompt.go). What a developer leaves is scanned (secrets.go)
-// and committed by fsd (commit.go).
+// and committed by fsd (commit.go), unless it undoes a person's work (undone.go).
 //
 // # Landing
 //

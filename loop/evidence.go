@@ -31,6 +31,7 @@ type Evidence struct {
 
 	Protected    []string // paths that only a person may approve changes to
 	Weakened     []string // how tests were deleted, skipped or loosened
+	Undone       []string // people's commits that it takes back
 	Dependencies []string // manifests that changed
 
 	Proposals
@@ -50,6 +51,8 @@ func (e Evidence) NeedsPerson() string {
 		return "it changes " + List(e.Protected, 3)
 	case len(e.Weakened) > 0:
 		return "it weakens tests: " + e.Weakened[0]
+	case len(e.Undone) > 0:
+		return "it undoes " + e.Undone[0]
 	}
 	return ""
 }
@@ -77,6 +80,9 @@ func (r *Runner) Evidence(ctx context.Context, p Project, t Task, s State) (Evid
 		if earlier.Out.Gate != nil && earlier.In.Trial.Key == trial.Key && !earlier.passed() && step.passed() {
 			e.Flaky = append(e.Flaky, earlier.Out.Gate.Failed().Command)
 		}
+	}
+	if e.Undone, err = undone(ctx, p, s.Footing, s.Head); err != nil {
+		return e, err
 	}
 	return e, e.readChange(ctx, p, s, g)
 }

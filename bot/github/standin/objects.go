@@ -26,6 +26,7 @@ type objects struct {
 	dir     string
 	store   *filesystem.Storage
 	commits map[string]*object.Commit
+	depths  map[string]int
 	signed  map[string]bool // commits that GitHub made itself
 	merges  map[[2]string]string
 	diffs   map[[2]string][]fileDiff
@@ -34,7 +35,8 @@ type objects struct {
 func (o *objects) create(dir string) error {
 	*o = objects{
 		dir: dir, store: filesystem.NewStorage(osfs.New(dir), cache.NewObjectLRU(4*cache.MiByte)),
-		commits: map[string]*object.Commit{}, signed: map[string]bool{}, merges: map[[2]string]string{}, diffs: map[[2]string][]fileDiff{},
+		commits: map[string]*object.Commit{}, depths: map[string]int{},
+		signed: map[string]bool{}, merges: map[[2]string]string{}, diffs: map[[2]string][]fileDiff{},
 	}
 	const config = "[core]\nbare = true\nfsync = none\nquotePath = false\n[gc]\nauto = 0\n[maintenance]\nauto = false\n" +
 		"[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n"
@@ -81,31 +83,6 @@ func (o *objects) commit(sha string) *object.Commit {
 	}
 	return o.commits[sha]
 }
-
-// between returns the commits that head has and base lacks, parents first.
-func (o *objects) between(base, head string) []*object.Commit {
-	var (
-		found []*object.Commit
-		seen  = map[string]bool{}
-		walk  func(sha string)
-	)
-	walk = func(sha string) {
-		if c := o.commit(sha); c != nil && !seen[sha] {
-			seen[sha] = true
-			for _, parent := range c.ParentHashes {
-				walk(parent.String())
-			}
-			found = append(found, c)
-		}
-	}
-	walk(base)
-	found = nil
-	walk(head)
-	return found
-}
-
-// contains reports whether head is the commit sha, or comes after it.
-func (o *objects) contains(head, sha string) bool { return len(o.between(head, sha)) == 0 }
 
 // entry returns what a commit has at path, or nil.
 func (o *objects) entry(sha, path string) *object.TreeEntry {
