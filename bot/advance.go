@@ -14,6 +14,7 @@ func (l *look) advance(ctx context.Context, t *task) error {
 		return nil
 	}
 	t.advanced = true
+	l.meet(t)
 	if t.Earlier == nil {
 		if err := l.readEarlier(ctx, t); err != nil {
 			return err

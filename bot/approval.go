@@ -131,6 +131,24 @@ func (l *look) standing(ctx context.Context, t *task) (s standing, err error) {
 // review name any later head that has the same diff.
 type floor struct{ comment, review int64 }
 
+// A meeting is fsd's first sight of a pull request's head. Reviews from this id on came after the push.
+type meeting struct {
+	Head    string
+	Reviews int64
+}
+
+// meet notes a head that someone has pushed, which people may review before fsd has presented it.
+func (l *look) meet(t *task) {
+	if head := l.heads[t.Branch]; t.pull().Open && t.pull().Head == head && t.Met.Head != head {
+		t.Met = meeting{head, t.pr.nextReview()}
+	}
+}
+
+// reviewsOf returns the lowest id that a review of head can have.
+func (t *task) reviewsOf(head string) int64 {
+	return either(t.Met.Head == head, t.Met.Reviews, t.pr.nextReview())
+}
+
 // nextReview returns an id above those of all the thread's reviews.
 func (t *thread) nextReview() int64 {
 	var last int64

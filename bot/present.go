@@ -147,7 +147,7 @@ func (l *look) announce(ctx context.Context, t *task) error {
 	if last := l.presented(t, latest); last != "" {
 		news += fmt.Sprintf(" [See what changed](%s/compare/%s..%s).", l.info.URL, last, s.Head)
 	}
-	return l.reply(ctx, t, news, mark{Presents: s.Head, Reviews: t.pr.nextReview()})
+	return l.reply(ctx, t, news, mark{Presents: s.Head, Reviews: t.reviewsOf(s.Head)})
 }
 
 // pushHead puts the task's head on its branch, and reports whether it is there.

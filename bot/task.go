@@ -51,6 +51,7 @@ type dossier struct {
 	Earlier *string `json:",omitzero"` // what writers had said on the issue when the work started
 	Refusal refusal `json:",omitzero"`
 	Shown   string  `json:",omitzero"` // a digest of what its pull request, checks and review are known to show
+	Met     meeting `json:",omitzero"`
 	Front   bool    `json:",omitzero"` // it is first in line to land, and keeps its place
 }
 
