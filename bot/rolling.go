@@ -41,7 +41,8 @@ func (l *look) readRolling(ctx context.Context) error {
 		return err
 	}
 	if t.Pull != is.Number {
-		t.dossier = dossier{record: record{Asked: true, Branch: rollingBranch, Pull: is.Number, Pushed: t.Pushed}}
+		flipped := either(t.Pull == 0, t.Flipped, nil) // it was opened the moment before a crash
+		t.dossier = dossier{record: record{Asked: true, Branch: rollingBranch, Pull: is.Number, Pushed: t.Pushed}, Flipped: flipped}
 	}
 	t.issue, t.talk, t.pr, l.rolling = is, th, th, t
 	if err := l.readFeedback(ctx, t); err != nil {
@@ -112,7 +113,7 @@ func (l *look) followRolling(ctx context.Context, t *task) error {
 	return l.commitRolling(ctx, t, merged.Tree, "Merge the base branch")
 }
 
-func (l *look) commitRolling(ctx context.Context, t *task, tree, message string) error {
+func (l *look) commitRolling(ctx context.Context, t *task, tree, message string, flips ...flip) error {
 	parents := []string{l.p.Trunk}
 	if tip := l.heads[rollingBranch]; tip != "" {
 		in, err := l.p.Mirror.IsAncestor(ctx, l.p.Trunk, tip)
@@ -130,8 +131,18 @@ func (l *look) commitRolling(ctx context.Context, t *task, tree, message string)
 	if err := l.push(ctx, rollingBranch, commit); err != nil {
 		return err
 	}
+	if err := l.noteFlips(ctx, t, flips); err != nil {
+		return err
+	}
 	t.Pushed, t.checks = time.Now().Unix(), checks{}
 	return l.presentRolling(ctx, t, commit)
+}
+
+func (l *look) noteFlips(ctx context.Context, t *task, flips []flip) error {
+	for _, f := range flips {
+		t.Flipped = with(t.Flipped, f.issue.Number, f.tick)
+	}
+	return l.save(ctx, t)
 }
 
 // roll keeps the rolling pull request carrying the given flips and every proposal. Once approved, it is frozen.
@@ -160,7 +171,11 @@ func (l *look) roll(ctx context.Context, flips []flip) error {
 	if err != nil || start == "" || t.landing.approval != nil && len(t.pending) == 0 && !afresh {
 		return err
 	}
-	tree, err := l.flip(ctx, start, flips)
+	// Each change is made once, so what a person takes off the branch stays off.
+	tree, err := l.flip(ctx, start, slices.DeleteFunc(slices.Clone(flips), func(f flip) bool {
+		tick, made := t.Flipped[f.issue.Number]
+		return made && tick == f.tick && !afresh
+	}))
 	for _, p := range proposals {
 		if err == nil && (afresh || !p.Pushed) {
 			tree, err = l.applyProposal(ctx, tree, p)
@@ -177,8 +192,8 @@ func (l *look) roll(ctx context.Context, flips []flip) error {
 		return cmp.Or(err, l.db.Delete(ctx, l.p.ID, "proposals"))
 	}
 	if tree != start || afresh {
-		err = l.commitRolling(ctx, t, tree, "Update the plan")
-	} else if t.pr == nil { // it was pushed the moment before a crash
+		err = l.commitRolling(ctx, t, tree, "Update the plan", flips...)
+	} else if err = l.noteFlips(ctx, t, flips); err == nil && t.pr == nil { // it was pushed the moment before a crash
 		err = l.presentRolling(ctx, t, l.heads[rollingBranch])
 	}
 	if err != nil {

@@ -47,12 +47,13 @@ type record struct {
 // A dossier is a task's record, with what is too long or too brief for a mark.
 type dossier struct {
 	record
-	Vouched vouched `json:",omitzero"`
-	Earlier *string `json:",omitzero"` // what writers had said on the issue when the work started
-	Refusal refusal `json:",omitzero"`
-	Shown   string  `json:",omitzero"` // a digest of what its pull request, checks and review are known to show
-	Met     meeting `json:",omitzero"`
-	Front   bool    `json:",omitzero"` // it is first in line to land, and keeps its place
+	Vouched vouched      `json:",omitzero"`
+	Earlier *string      `json:",omitzero"` // what writers had said on the issue when the work started
+	Refusal refusal      `json:",omitzero"`
+	Shown   string       `json:",omitzero"` // a digest of what its pull request, checks and review are known to show
+	Met     meeting      `json:",omitzero"`
+	Flipped map[int]bool `json:",omitzero"` // of the rolling pull request: the ticks and unticks that it has been given, by issue
+	Front   bool         `json:",omitzero"` // it is first in line to land, and keeps its place
 }
 
 const dossierPrefix = "task/"
