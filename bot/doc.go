@@ -13,7 +13,7 @@
 //   - obeys commands (command.go, obey.go) and collects corrections (feedback.go);
 //   - has the loop advance it, on its prerequisites if need be (advance.go, stack.go);
 //   - presents what is ready as a pull request (present.go, pull.go, ci.go);
-//   - merges what is approved (approval.go, land.go, finish.go);
+//   - merges what is approved (approval.go, land.go, merge.go, finish.go);
 //   - says where it stands (status.go).
 //
 // Around the tasks it keeps each plan and its issues in step (board.go,

@@ -161,3 +161,24 @@ func TestADoubledIssueIsClosedAlthoughSomeoneHasCommented(t *testing.T) {
 	r.rest()
 	r.want(!r.Repo.Issue(2).Open && r.Repo.Issue(3).Open, "only the one that people have used is open")
 }
+
+func TestAMergeThatALostReplyHidesIsABaseThatHasMoved(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, nil)
+	r.Hub.WebhooksOff()
+	r.Start()
+	for _, name := range []string{"one", "two"} { // they become #2 and #4, and fail together
+		r.Alice.OpenIssue(name, "do: echo CLASH > src/"+name, "fsd")
+		r.rest()
+	}
+	lift := r.reads("/heads/main", standin.Fault{Stale: true})
+	r.weather.add(spell{fault: standin.Fault{Status: http.StatusBadGateway}, writes: true, after: true, count: 1, only: func(q standin.Request) bool {
+		return strings.HasSuffix(q.Path, "/merge")
+	}})
+	r.Alice.Comment(2, "/approve")
+	r.Alice.Comment(4, "/approve")
+	r.sweep()
+	lift()
+	r.rest()
+	r.want(r.Repo.Pull(2).Merged && !r.Repo.Pull(4).Merged, "only the first has merged")
+}
