@@ -142,6 +142,7 @@ func (l *look) report(ctx context.Context, t *task) error {
 	case status.mark.Shows != m.Shows:
 		c, err := l.api.EditComment(ctx, status.ID, m.end(text))
 		if err != nil {
+			status.mark.Shows, status.written = "", time.Now() // it may say either now, whatever the next read shows
 			return err
 		}
 		*status = l.remark(status.on, status.kind, github.ReviewComment{Comment: c})

@@ -182,3 +182,14 @@ func TestAMergeThatALostReplyHidesIsABaseThatHasMoved(t *testing.T) {
 	r.rest()
 	r.want(r.Repo.Pull(2).Merged && !r.Repo.Pull(4).Merged, "only the first has merged")
 }
+
+func TestAStatusWhoseReplyWasLostIsNotLeftStanding(t *testing.T) {
+	r := withPull(t, nil)
+	r.weather.add(spell{fault: standin.Fault{Hangup: true}, writes: true, after: true, count: 1, only: func(q standin.Request) bool {
+		return strings.Contains(string(q.Body), "**Developing.")
+	}})
+	r.reads("/issues/1/comments", standin.Fault{Stale: true})
+	r.Alice.Comment(2, "Why?")
+	r.rest()
+	r.want(r.says(1, "**Ready.") == 1, "the status is as it was")
+}
