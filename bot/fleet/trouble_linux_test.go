@@ -73,7 +73,7 @@ func TestAnUnreachableDatabaseLosesNothing(t *testing.T) {
 	awaitCall(t, db, w.Repo, issue)
 	line.cut(true)
 	w.Signal("go")
-	p.awaitLog("cannot tend the queues", 8) // five are a lease
+	p.awaitLog("cannot check for jobs that are due or lost", 8) // five are a lease
 	p.awaitLog("cannot connect", 1)
 	line.cut(false)
 	w.awaitSaid(w.Repo, issue, ready)

@@ -19,7 +19,7 @@ func TestLogsHideSecrets(t *testing.T) {
 	for _, json := range []bool{false, true} {
 		var out strings.Builder
 		NewLog(&out, m, json, slog.LevelInfo).With("url", m.DatabaseURL).Info("signed with "+m.GitHub.WebhookSecret, "error", errors.New("ghs_"+strings.Repeat("a", 40)))
-		if got := out.String(); strings.Count(got, masked) != 3 || strings.Contains(got, "quoted") || strings.Contains(got, "password") {
+		if got := out.String(); strings.Count(got, config.Masked) != 3 || strings.Contains(got, "quoted") || strings.Contains(got, "password") {
 			t.Error(got)
 		}
 	}
