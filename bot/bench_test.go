@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -213,18 +212,7 @@ func planOf(tasks int) standin.Files {
 func fileAll(w *bottest.World) {
 	w.Start()
 	w.Settle()
-	pace(w.Hub)
+	w.Pace()
 	w.Alice.Comment(1, "/approve")
 	w.Settle()
-}
-
-// pace moves GitHub's clock on at each write, as waiting for the write allowance would.
-func pace(hub *standin.Server) {
-	var writes atomic.Int64
-	hub.After(func(r standin.Request) standin.Fault {
-		if r.Write {
-			hub.SetClock(time.Duration(writes.Add(1)) * 2 * time.Second)
-		}
-		return standin.Fault{}
-	})
 }

@@ -21,7 +21,7 @@ func quiet(w *bottest.World, what string, done func() bool) {
 
 // labelToTick takes a plan's task from its label to its tick, and returns the requests that took.
 func labelToTick(w *bottest.World) standin.Counts {
-	pace(w.Hub) // writes within one second would leave timestamps, and so ETags, as they were
+	w.Pace() // writes within one second would leave timestamps, and so ETags, as they were
 	w.Start()
 	w.Settle()
 	w.Hub.ResetCounts()

@@ -249,6 +249,17 @@ func (w *World) Signal(name string) {
 	check(w.tb, os.WriteFile(filepath.Join(w.signals, name), nil, 0o644))
 }
 
+// Pace moves GitHub's clock on by two seconds at each write, as if work came at the speed of life.
+func (w *World) Pace() {
+	var writes atomic.Int64
+	w.Hub.After(func(r standin.Request) standin.Fault {
+		if r.Write {
+			w.Hub.SetClock(time.Duration(writes.Add(1)) * 2 * time.Second)
+		}
+		return standin.Fault{}
+	})
+}
+
 // ID is the repository's id as a project.
 func (w *World) ID() string { return strconv.FormatInt(w.Repo.ID, 10) }
 

@@ -21,6 +21,7 @@ var soak = flag.Int("soak", 16, "how many tasks TestASoakLeavesNothingBehind mer
 func TestASoakLeavesNothingBehind(t *testing.T) {
 	files := standin.Files{".github/fsd.yml": "merge: auto\n"}
 	w := newWorld(t, files)
+	w.Pace() // or hundreds of tasks would all count as having just changed
 	repos := w.repos(max(2, *soak/100), files)
 	fresh := w.serve(nil)
 	w.work(fresh, repos, 1)
@@ -42,7 +43,7 @@ func TestASoakLeavesNothingBehind(t *testing.T) {
 		}
 	}
 	// Connections to GitHub and to the database come and go within their pools.
-	if last.files > first.files+6 || last.sockets > 40 || last.megabytes > first.megabytes+48 {
+	if last.files > first.files+6 || last.sockets > 40 || last.megabytes > first.megabytes+24 {
 		t.Errorf("it grew from %+v to %+v", first, last)
 	}
 	now := p.goroutines()
