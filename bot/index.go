@@ -91,9 +91,12 @@ func (l *look) index(is github.Issue) *issue {
 	if known.Body != is.Body {
 		known.mark = l.markOf(is.Author, is.Body)
 	}
-	// A person who rewrites a task's issue may take its mark with the rest.
-	if _, data := cutMark(is.Body); data == "" && known.mark.Task == nil && is.Author.Login == l.self.Login && !is.IsPull && is.HasLabel(labelTask) {
-		known.mark.Task = &filing{Title: is.Title, Box: boxOpen}
+	// A person who rewrites a description may take its mark with the rest.
+	if _, data := cutMark(is.Body); data == "" && is.Author.Login == l.self.Login {
+		if known.mark.Task == nil && !is.IsPull && is.HasLabel(labelTask) {
+			known.mark.Task = &filing{Title: is.Title, Box: boxOpen}
+		}
+		known.mark.Rolling = is.IsPull && is.Title == rollingTitle
 	}
 	known.Issue, l.awake[is.Number] = is, known
 	if n := known.mark.Issue; n != 0 {

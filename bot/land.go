@@ -164,7 +164,8 @@ func (l *look) landFront(ctx context.Context, t *task) (keeps bool, err error) {
 	}
 	tested, err := l.runner.Land(ctx, l.projectOf(t), t.work, t.state)
 	if at.reason = inert(tested.Reason); err != nil || tested.Tree == "" {
-		at.person = tested.Dropped && t == l.rolling // it has no developer
+		at.person = tested.Stuck || tested.Dropped && t == l.rolling // which has no developer
+		at.reason += either(tested.Stuck && t != l.rolling, "; `/fsd retry` tries again", "")
 		return !tested.Dropped && err == nil, err
 	}
 	return l.merge(ctx, t, tested.Tree)

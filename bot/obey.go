@@ -145,7 +145,7 @@ func (t *task) identity(l *look) loop.Task {
 func (t *task) retryRefusal() string {
 	switch title, _ := t.text(); {
 	case !t.issue.Open:
-		return "The issue is closed. Reopen it first."
+		return "Reopen the issue first."
 	case t.pull().Merged && !t.Merged:
 		return "It has been merged, so there is nothing to retry."
 	case t.unvouched != "":

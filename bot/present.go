@@ -250,11 +250,14 @@ func (l *look) showPull(ctx context.Context, t *task, title, text string, m mark
 	draft := l.wantsDraft(ctx, t)
 	pull, err := l.api.CreatePull(ctx, github.NewPull{Title: title, Body: m.end(text), Head: t.Branch, Base: t.target, Draft: draft})
 	if errors.Is(err, github.ErrInvalid) {
-		// It was opened the moment before a crash, and is not in the list of issues yet.
-		if open, _ := l.api.Pulls(ctx, github.PullFilter{State: "open", Head: t.Branch}); len(open) > 0 {
+		// It was opened the moment before a crash and is not in the list of issues yet, or has lost its mark.
+		open, _ := l.api.Pulls(ctx, github.PullFilter{State: "open", Head: t.Branch})
+		if len(open) > 0 && (open[0].Author.Login == l.self.Login || t.Branch != rollingBranch) {
 			t.Pull, l.again = open[0].Number, true
-			t.pr, err = l.thread(ctx, t.Pull)
-			return err
+			if t.pr, err = l.thread(ctx, t.Pull); !t.pull().Open {
+				return err
+			}
+			return l.showPull(ctx, t, title, text, m)
 		}
 	}
 	if err != nil {

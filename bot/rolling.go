@@ -16,6 +16,8 @@ import (
 // rollingBranch carries every change of fsd's to a plan that does not go straight to the default branch.
 const rollingBranch = branchPrefix + "plan"
 
+const rollingTitle = "Update the plan"
+
 // newestRolling returns the last rolling pull request, open or not, or nil.
 func (l *look) newestRolling() *issue {
 	all := l.where(func(is *issue) bool { return is.mark.Rolling })
@@ -33,7 +35,7 @@ func (l *look) readRolling(ctx context.Context) error {
 		return nil
 	}
 	th, err := l.thread(ctx, is.Number)
-	if th == nil || th.pull == nil || !th.pull.Open {
+	if th == nil || th.pull == nil || !th.pull.Open || th.pull.HeadRef != rollingBranch {
 		return err
 	}
 	t, err := l.rollingTask(ctx)
@@ -63,7 +65,7 @@ func (l *look) rollingTask(ctx context.Context) (*task, error) {
 
 // presentRolling presents the branch's tip, whoever pushed it.
 func (l *look) presentRolling(ctx context.Context, t *task, tip string) (err error) {
-	t.work = loop.Task{Key: "plan " + tip, Title: "Update the plan", Base: l.p.Trunk, Published: tip}
+	t.work = loop.Task{Key: "plan " + tip, Title: rollingTitle, Base: l.p.Trunk, Published: tip}
 	t.state = loop.State{Decision: loop.Decision{Action: loop.Ready, Reason: "it changes the plan"}, Head: tip}
 	if t.state.Footing, err = l.p.Mirror.MergeBase(ctx, tip, l.p.Trunk); err != nil {
 		return err
@@ -192,7 +194,7 @@ func (l *look) roll(ctx context.Context, flips []flip) error {
 		return cmp.Or(err, l.db.Delete(ctx, l.p.ID, "proposals"))
 	}
 	if tree != start || afresh {
-		err = l.commitRolling(ctx, t, tree, "Update the plan", flips...)
+		err = l.commitRolling(ctx, t, tree, rollingTitle, flips...)
 	} else if err = l.noteFlips(ctx, t, flips); err == nil && t.pr == nil { // it was pushed the moment before a crash
 		err = l.presentRolling(ctx, t, l.heads[rollingBranch])
 	}
@@ -259,7 +261,7 @@ func (l *look) showRolling(ctx context.Context, t *task, flips []flip, proposals
 	}
 	text := paragraphs(bullets(lines, 50),
 		"Comment `/approve` to merge this, or say what should be different. I add to it as work lands, until it is approved.", l.howToBeHeard())
-	if err := l.showPull(ctx, t, "Update the plan", text, m); err != nil {
+	if err := l.showPull(ctx, t, rollingTitle, text, m); err != nil {
 		return err
 	}
 	l.again = l.again || t.issue == nil || !pushed

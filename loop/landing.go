@@ -23,6 +23,7 @@ type Landing struct {
 	// Dropped means that the task has left the line: it failed on the base as
 	// it stands, or the base won't hold still. The next in line may go.
 	Dropped bool
+	Stuck   bool // it is dropped until a person renews it
 	Reason  string
 }
 
@@ -50,7 +51,7 @@ func (r *Runner) Land(ctx context.Context, p Project, t Task, s State) (Landing,
 	case verdict == Red:
 		return Landing{Dropped: true, Reason: "the tests failed on the base as it now stands"}, c.drop(ctx, run)
 	case c.facts.Failed != "":
-		return Landing{Dropped: true, Reason: "the tests could not be run: " + c.facts.Failed}, nil
+		return Landing{Dropped: true, Stuck: true, Reason: "the tests could not be run: " + c.facts.Failed}, nil
 	}
 	if until, restless := c.restless(); restless {
 		reason := fmt.Sprintf("the base moved %d times while the merge was being tested, so it waits for a quiet base: %.0f minutes, or until a retry", maxRestarts+1, quietBase.Minutes())

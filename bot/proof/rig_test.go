@@ -72,6 +72,7 @@ func (r *rig) revive() bool {
 		return false
 	}
 	r.Stop()
+	r.Hub.ExpireTokens() // what it sent as it died may not have been read yet
 	must(r.t, r.plug.putBack())
 	r.Start()
 	return true
