@@ -129,6 +129,9 @@ func (j *judge) checkPush(old, now, branch string) {
 		}
 	}
 	for _, c := range j.Repo.Log(now) {
+		if c.Author == j.App.Login && strings.HasPrefix(c.Message, "Merge the base branch") {
+			continue // a branch that needs its base again gets the very same commit
+		}
 		if _, gone := j.dropped.Load(branch + " " + c.SHA); gone && j.Repo.Head(branch) == now && !j.contains(old, c.SHA) && !j.isElsewhere(branch, c.SHA) {
 			j.t.Errorf("people's work wins: it brought %.7s back to %s", c.SHA, branch)
 		}
