@@ -50,19 +50,19 @@ func (l *look) merge(ctx context.Context, t *task, tree string) (keeps bool, err
 		at.reason, at.person = "GitHub says that the branch's rules block it"+demands(rules), true
 		return false, nil
 	}
+	method := l.method(rules)
+	if method == github.Rebase {
+		if replayed, err := l.p.Mirror.Replay(ctx, l.p.Trunk, t.state.Head); replayed != tree {
+			at.reason, at.person = "a rebase would not make the tree that I tested, so allow squash merges, or squash the branch yourself", true
+			return false, err
+		}
+	}
 	t.Tree, t.By = tree, at.by
 	if err := l.save(ctx, t); err != nil {
 		return false, err
 	}
 	if rules.MergeQueue {
 		return l.enqueue(ctx, t, of)
-	}
-	allowed := rules.Allowed(l.info.MergeMethods)
-	method := allowed[0]
-	for _, better := range []github.MergeMethod{github.MergeCommit, github.Squash} {
-		if slices.Contains(allowed, better) {
-			method = better
-		}
 	}
 	commit, err := l.api.Merge(ctx, t.Pull, t.state.Head, method)
 	l.doubt(t.Pull)
@@ -73,6 +73,16 @@ func (l *look) merge(ctx context.Context, t *task, tree string) (keeps bool, err
 	pull.Open, pull.Merged, pull.MergeCommit = false, true, commit
 	t.pr.pull, l.again = &pull, true
 	return false, l.repo.fetch(ctx)
+}
+
+// method returns the best way to merge of those that are allowed. A merge queue has its own.
+func (l *look) method(rules github.Rules) github.MergeMethod {
+	for _, method := range []github.MergeMethod{github.Squash, github.MergeCommit, github.Rebase} {
+		if !rules.MergeQueue && slices.Contains(rules.Allowed(l.info.MergeMethods), method) {
+			return method
+		}
+	}
+	return ""
 }
 
 func (l *look) enqueue(ctx context.Context, t *task, of string) (keeps bool, err error) {

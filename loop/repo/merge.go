@@ -75,3 +75,27 @@ func (m *Mirror) MergeFrom(ctx context.Context, base, ours, theirs string) (Merg
 	}
 	return m.Merge(ctx, ours, theirs)
 }
+
+// Replay returns the tree that rebasing head onto a commit would make. Like a
+// rebase it leaves merges out, and with them whatever they took back. It passes
+// over a commit that conflicts, which a rebase either finds applied or stops at.
+func (m *Mirror) Replay(ctx context.Context, onto, head string) (tree string, err error) {
+	commits, err := m.Commits(ctx, onto, head)
+	if err != nil {
+		return "", err
+	}
+	tree = onto
+	for _, c := range commits {
+		if len(c.Parents) != 1 {
+			continue
+		}
+		merged, err := m.MergeFrom(ctx, c.Parents[0], tree, c.ID)
+		if err != nil {
+			return "", err
+		}
+		if len(merged.Conflicts) == 0 {
+			tree = merged.Tree
+		}
+	}
+	return m.Tree(ctx, tree)
+}
