@@ -102,8 +102,10 @@ func (l *look) publish(ctx context.Context, t *task) error {
 	if t.wait = l.noRoomFor(t); t.wait != "" {
 		return l.reply(ctx, t, "", mark{})
 	}
-	if ok, err := l.pushHead(ctx, t); !ok {
-		return cmp.Or(err, l.reply(ctx, t, "", mark{}))
+	if ok, err := l.pushHead(ctx, t); err != nil {
+		return err
+	} else if !ok {
+		return l.reply(ctx, t, "", mark{})
 	}
 	shows := loop.Digest(s.Head, s.Action, t.target)
 	if t.Shown != shows || t.pr == nil {

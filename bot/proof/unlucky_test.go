@@ -193,3 +193,11 @@ func TestAStatusWhoseReplyWasLostIsNotLeftStanding(t *testing.T) {
 	r.rest()
 	r.want(r.says(1, "**Ready.") == 1, "the status is as it was")
 }
+
+func TestAnAnswerWaitsForThePushThatItNames(t *testing.T) {
+	r := withPull(t, nil)
+	r.weather.add(spell{fault: standin.Fault{Hangup: true}, writes: true, count: 1, only: func(q standin.Request) bool { return q.Route == standin.GitPush }})
+	r.Alice.Comment(2, "do: echo two > src/two.txt")
+	r.rest()
+	r.want(len(r.Repo.Comments(2)) == 2 && r.says(2, "tested and reviewed") == 1, "one comment answers and presents")
+}
