@@ -186,8 +186,10 @@ func (l *look) roll(ctx context.Context, flips []flip) error {
 	if err != nil {
 		return err
 	}
-	if trunk, err := l.p.Mirror.Tree(ctx, l.p.Trunk); err != nil || tree == trunk { // people have done it all by hand
-		if err == nil && t.pr != nil {
+	if trunk, err := l.p.Mirror.Tree(ctx, l.p.Trunk); err != nil {
+		return err
+	} else if tree == trunk { // people have done it all by hand
+		if t.pr != nil {
 			_, err = l.api.ClosePull(ctx, t.Pull)
 			l.doubt(t.Pull)
 		}

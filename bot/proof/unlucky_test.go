@@ -196,7 +196,7 @@ func TestAStatusWhoseReplyWasLostIsNotLeftStanding(t *testing.T) {
 
 func TestAnAnswerWaitsForThePushThatItNames(t *testing.T) {
 	r := withPull(t, nil)
-	r.weather.add(spell{fault: standin.Fault{Hangup: true}, writes: true, count: 1, only: func(q standin.Request) bool { return q.Route == standin.GitPush }})
+	r.weather.add(spell{fault: standin.Fault{Status: http.StatusBadGateway}, writes: true, count: 1, only: func(q standin.Request) bool { return q.Route == standin.GitPush }})
 	r.Alice.Comment(2, "do: echo two > src/two.txt")
 	r.rest()
 	r.want(len(r.Repo.Comments(2)) == 2 && r.says(2, "tested and reviewed") == 1, "one comment answers and presents")
