@@ -105,7 +105,7 @@ func TestALoginIsLentAloneAndNeverRenewed(t *testing.T) {
 				t.Errorf("the quota resets at %v, want %v", failure.Until, reset)
 			}
 			contains(t, "the token", last(model.Seen()).Header.Get("Authorization"), "Bearer renewed-"+accessToken)
-			_ = b.fail(Call{Prompt: "expired"}, Login)
+			_, _ = b.fail(Call{Prompt: "expired"}, Login)
 		})
 	}
 }
@@ -119,7 +119,7 @@ func TestGeminisRefreshTokenStaysOutside(t *testing.T) {
 		return c.Play(scripted.Run(`grep -rhoa '[a-z]*-token-01[0-9]*9' "$HOME" /proc/[0-9]*/environ > held`), scripted.Fail(http.StatusUnauthorized))
 	})
 	b := loginBench(t, "gemini", model)
-	_ = b.fail(Call{Prompt: "go"}, Login)
+	_, _ = b.fail(Call{Prompt: "go"}, Login)
 	if held := b.file("held"); !strings.Contains(held, accessToken) || strings.Contains(held, refreshToken) {
 		t.Errorf("the agent found %q", held)
 	}
