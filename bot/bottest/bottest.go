@@ -240,7 +240,11 @@ func (w *World) Await(what string, done func() bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	if w.Hub.Wait(ctx, done) != nil {
-		w.tb.Fatalf("waited in vain until %s\n%s", what, w.Errors.String())
+		writes := w.Hub.Writes()
+		for _, r := range writes[max(0, len(writes)-6):] {
+			w.tb.Logf("%s %.500s", r, r.Body)
+		}
+		w.tb.Fatalf("after those writes, waited in vain until %s\n%s", what, w.Errors.String())
 	}
 }
 
