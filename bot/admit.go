@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"fsd/bot/github"
 	"fsd/loop"
 )
@@ -40,14 +42,11 @@ func (l *look) admit(ctx context.Context, t *task, after []int) (wait string, er
 	if wait != "" || err != nil {
 		return wait, err
 	}
-	if !t.Insist {
-		linked, err := l.api.LinkedPulls(ctx, t.issue.Number)
-		if err != nil {
-			return "", err
-		}
-		if i := slices.IndexFunc(linked, func(p github.LinkedPull) bool { return p.Closes && p.Author.Login != l.self.Login }); i >= 0 {
-			return fmt.Sprintf("#%d is already open for this; `/fsd retry` starts it all the same", linked[i].Number), nil
-		}
+	var g errgroup.Group
+	g.Go(func() error { return l.checkTrunk(ctx) })
+	g.Go(func() (err error) { wait, err = l.taken(ctx, t); return err })
+	if err := g.Wait(); wait != "" || err != nil {
+		return wait, err
 	}
 
 	if scheduled := !t.Asked || t.Merged; scheduled && !slices.Contains(l.cycle.Started, t.issue.Number) {
@@ -72,6 +71,18 @@ func (l *look) admit(ctx context.Context, t *task, after []int) (wait string, er
 	}
 	l.log.Info("task started", "repository", l.name(), "issue", t.issue.Number)
 	return "", l.advance(ctx, t)
+}
+
+// taken says which pull request of someone else's already does a task, if one does.
+func (l *look) taken(ctx context.Context, t *task) (string, error) {
+	if t.Insist {
+		return "", nil
+	}
+	linked, err := l.api.LinkedPulls(ctx, t.issue.Number)
+	if i := slices.IndexFunc(linked, func(p github.LinkedPull) bool { return p.Closes && p.Author.Login != l.self.Login }); i >= 0 {
+		return fmt.Sprintf("#%d is already open for this; `/fsd retry` starts it all the same", linked[i].Number), err
+	}
+	return "", err
 }
 
 // full says which of the repository's limits leaves no room for another task, if any does.

@@ -60,6 +60,11 @@ func (l *look) obeyOnce(ctx context.Context, r remark) error {
 	if t != nil && t.failed || slices.Contains(l.unread, cmp.Or(l.issues[r.on].mark.Issue, r.on)) {
 		return nil
 	}
+	if slices.Contains(startsWork, r.command.verb) {
+		if err := l.checkTrunk(ctx); err != nil {
+			return err
+		}
+	}
 	var m mark
 	reply, err := l.carryOut(ctx, t, r, &m)
 	switch {
@@ -74,6 +79,9 @@ func (l *look) obeyOnce(ctx context.Context, r remark) error {
 	}
 	return l.answer(ctx, r, reply, m)
 }
+
+// startsWork is the commands whose work begins from the default branch and its settings.
+var startsWork = []string{"run", "retry", "plan", "interview"}
 
 // errLater leaves a command without a receipt, for later in this look or for another.
 var errLater = errors.New("not yet")

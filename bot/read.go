@@ -3,11 +3,13 @@ package bot
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 
 	"golang.org/x/sync/errgroup"
 
 	"fsd/bot/github"
+	"fsd/loop/repo"
 )
 
 // read finds what has changed, with requests that cost no quota if nothing has.
@@ -75,6 +77,22 @@ func (l *look) read(ctx context.Context) error {
 		}
 	}
 	return l.readProject(ctx)
+}
+
+// checkTrunk fails with [repo.ErrMoved] if the default branch has gone on since the look began.
+// A look's reads overlap, so it can hear of a label or a command, and not of the commit just before.
+func (l *look) checkTrunk(ctx context.Context) error {
+	head, err := l.api.Branch(ctx, l.info.DefaultBranch)
+	if errors.Is(err, github.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if known, _ := l.p.Mirror.IsAncestor(ctx, head, l.p.Trunk); !known { // it fails for a commit that is yet to be fetched
+		return fmt.Errorf("%s: %w", l.info.DefaultBranch, repo.ErrMoved)
+	}
+	return nil
 }
 
 // with returns m, made if need be, with key set to value.
