@@ -3,6 +3,7 @@ module fsd
 go 1.26.0
 
 require (
+	github.com/DataDog/datadog-agent/pkg/template v0.87.0
 	github.com/a-h/templ v0.3.1118
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/bradleyfalzon/ghinstallation/v2 v2.19.0

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"text/template"
 
+	template "github.com/DataDog/datadog-agent/pkg/template/text"
 	"go.yaml.in/yaml/v4"
 
 	"fsd/loop/plan"

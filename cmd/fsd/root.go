@@ -44,7 +44,6 @@ func newRoot() *cobra.Command {
 	flags.BoolVar(&a.fast, "fast", false, "write a new plan without the critic's pass")
 	cobra.CheckErr(root.MarkPersistentFlagDirname("working-dir"))
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
-	root.SetVersionTemplate("fsd {{.Version}}\n")
 	a.assemble(root)
 	return root
 }

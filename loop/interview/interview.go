@@ -22,7 +22,8 @@ import (
 	"embed"
 	"strings"
 	"sync"
-	"text/template"
+
+	template "github.com/DataDog/datadog-agent/pkg/template/text"
 
 	"fsd/config"
 	"fsd/loop"
@@ -54,7 +55,7 @@ type Material struct {
 var promptFiles embed.FS
 
 var prompts = sync.OnceValue(func() *template.Template {
-	funcs := template.FuncMap{"fence": loop.Fence, "code": loop.Code, "join": strings.Join}
+	funcs := template.FuncMap{"fence": loop.Fence, "code": loop.Code, "join": strings.Join, "script": Material.script}
 	return template.Must(template.New("").Funcs(funcs).ParseFS(promptFiles, "prompts/*.md"))
 })
 

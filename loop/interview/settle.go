@@ -11,8 +11,8 @@ import (
 	"fsd/loop/plan"
 )
 
-// Script returns the path of the script that a project's first task writes, if it has no gate.
-func (m Material) Script() string { return path.Join(m.Dir, "unit-test") }
+// script returns the path of the script that a project's first task writes, if it has no gate.
+func (m Material) script() string { return path.Join(m.Dir, "unit-test") }
 
 // Settle returns a new plan fit to take the place of [Material.Plan]. What was
 // done is still there and ticked, nothing is ticked on the planner's word, and
@@ -34,7 +34,7 @@ func (d Draft) Settle(m Material) (Draft, error) {
 		return d, err
 	}
 	if d.Plan, err = KeepDone(m.Plan, string(src)); err == nil && len(m.Gate) == 0 {
-		d.Plan, err = withGate(d.Plan, m.Script())
+		d.Plan, err = withGate(d.Plan, m.script())
 	}
 	return d, err
 }

@@ -2,11 +2,12 @@ package standin
 
 import (
 	_ "embed"
-	"html/template"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
+
+	template "github.com/DataDog/datadog-agent/pkg/template/html"
 )
 
 //go:embed site.html

@@ -5,7 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"text/template"
+
+	template "github.com/DataDog/datadog-agent/pkg/template/text"
 )
 
 const label = "fsd.serve"
@@ -26,7 +27,7 @@ const plist = `<?xml version="1.0" encoding="UTF-8"?>
 	<key>RunAtLoad</key><true/>
 	<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 	<key>ThrottleInterval</key><integer>30</integer>
-	<key>ExitTimeOut</key><integer>{{printf "%.0f" .Grace.Seconds}}</integer>
+	<key>ExitTimeOut</key><integer>{{.Seconds}}</integer>
 	<key>StandardErrorPath</key><string>{{html .Log}}</string>
 </dict>
 </plist>
@@ -41,8 +42,9 @@ func launchd(home, stateDir string) Manager {
 			var text strings.Builder
 			err := template.Must(template.New("").Parse(plist)).Execute(&text, struct {
 				Service
-				Log string
-			}{s, log})
+				Log     string
+				Seconds int // of grace
+			}{s, log, int(s.Grace.Seconds())})
 			return text.String(), "", err
 		},
 		unload: [][]string{{"launchctl", "bootout", domain + "/" + label}},

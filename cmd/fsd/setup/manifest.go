@@ -7,12 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"html/template"
 	"net"
 	"net/url"
 	"regexp"
 	"strings"
 
+	template "github.com/DataDog/datadog-agent/pkg/template/html"
 	"go.yaml.in/yaml/v4"
 
 	"fsd/bot/github"
