@@ -77,10 +77,8 @@ func (l *look) merge(ctx context.Context, t *task, tree string) (keeps bool, err
 
 // method returns the best way to merge of those that are allowed. A merge queue has its own.
 func (l *look) method(rules github.Rules) github.MergeMethod {
-	for _, method := range []github.MergeMethod{github.Squash, github.MergeCommit, github.Rebase} {
-		if !rules.MergeQueue && slices.Contains(rules.Allowed(l.info.MergeMethods), method) {
-			return method
-		}
+	if allowed := rules.Allowed(l.info.MergeMethods); len(allowed) > 0 && !rules.MergeQueue {
+		return allowed[0]
 	}
 	return ""
 }

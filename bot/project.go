@@ -150,18 +150,18 @@ func (l *look) loadPlan(ctx context.Context, name string) planFile {
 		}
 	}
 	f := planFile{path: name, sources: map[string]repo.Entry{}}
-	var blanks [][]byte
+	var digests []string
 	f.plan, f.err = plan.Load(name, func(file string) ([]byte, error) {
 		f.sources[file] = stat(file)
 		src, err := l.p.Mirror.Read(ctx, l.p.Trunk, file)
 		if err == nil {
-			f.paths, blanks = append(f.paths, file), append(blanks, plan.Blank(src))
+			f.paths, digests = append(f.paths, file), append(digests, l.p.PlanDigest(ctx, file))
 		}
 		return src, err
 	})
 	if errors.Is(f.err, fs.ErrNotExist) {
 		f.plan, f.err = &plan.Plan{Notes: []string{"The file does not exist."}}, nil
 	}
-	f.revision = loop.Digest(name, blanks)
+	f.revision = loop.Digest(name, digests)
 	return f
 }

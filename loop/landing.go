@@ -31,10 +31,11 @@ type Landing struct {
 // The driver calls it for one task at a time on each base, at every look,
 // until it returns a tree or drops the task; the merge itself is the driver's.
 func (r *Runner) Land(ctx context.Context, p Project, t Task, s State) (Landing, error) {
-	if _, known, err := r.foundGate(ctx, p); !known {
+	found, known, err := r.foundGate(ctx, p)
+	if err != nil || !known {
 		return Landing{Reason: "the tester is looking for the test command"}, err
 	}
-	c, trial, err := r.landing(ctx, p, t, s, t.Base, TestLanding)
+	c, trial, err := r.landing(ctx, p, t, Trial{Purpose: TestLanding, Commit: s.Head, Onto: t.Base, Found: found})
 	if err != nil {
 		return Landing{}, err
 	}
@@ -83,7 +84,11 @@ func (c *cycle) drop(ctx context.Context, run Step) error {
 // this task, or "" if it would conflict. A wrong guess costs only the test run,
 // as results are kept by tree.
 func (r *Runner) Foresee(ctx context.Context, p Project, t Task, s State, base string) (string, error) {
-	c, trial, err := r.landing(ctx, p, t, s, base, TestAhead)
+	found, _, err := r.foundGate(ctx, p)
+	if err != nil {
+		return "", err
+	}
+	c, trial, err := r.landing(ctx, p, t, Trial{Purpose: TestAhead, Commit: s.Head, Onto: base, Found: found})
 	if err != nil || trial == nil {
 		return "", err
 	}
@@ -97,21 +102,18 @@ func (r *Runner) Foresee(ctx context.Context, p Project, t Task, s State, base s
 	return scratch(ctx, p, trial.Tree, base)
 }
 
-// landing returns the trial of the task merged into base, or nil if they conflict.
-func (r *Runner) landing(ctx context.Context, p Project, t Task, s State, base string, why Purpose) (*cycle, *Trial, error) {
+// landing completes the trial of a task's commit merged onto a base. It is nil if they conflict.
+func (r *Runner) landing(ctx context.Context, p Project, t Task, of Trial) (*cycle, *Trial, error) {
 	c, err := r.open(ctx, p, t)
 	if err != nil {
 		return nil, nil, err
 	}
-	merge := Merge{Ours: s.Head, Theirs: base}
+	merge := Merge{Ours: of.Commit, Theirs: of.Onto}
 	if merged, err := merge.run(ctx, p.Mirror); err != nil || len(merged.Conflicts) > 0 {
 		return c, nil, err
 	}
-	found, _, err := r.foundGate(ctx, p)
-	if err != nil {
-		return nil, nil, err
-	}
-	trial, err := newTrial(ctx, p, Trial{Purpose: why, Commit: s.Head, Onto: base, Footing: base, Found: found})
+	of.Footing = of.Onto
+	trial, err := newTrial(ctx, p, of)
 	return c, trial, err
 }
 

@@ -41,3 +41,9 @@ func (p Project) planFile(ctx context.Context, tree, name string) (file planFile
 	file.Entry = e
 	return file, true
 }
+
+// PlanDigest returns a digest of one of a plan's files on the trunk, which ticks do not change.
+func (p Project) PlanDigest(ctx context.Context, name string) string {
+	file, _ := p.planFile(ctx, p.Trunk, name) // one that can't be read has none
+	return file.blank
+}

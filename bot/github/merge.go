@@ -20,7 +20,7 @@ const (
 	Rebase      MergeMethod = "rebase"
 )
 
-// mergeMethods is in the order of every list of them that this package returns.
+// mergeMethods has the best first, as does every list of them that this package returns.
 var mergeMethods = []MergeMethod{Squash, MergeCommit, Rebase}
 
 var errNoHead = errors.New("a merge must name the head that it expects")
