@@ -28,6 +28,11 @@ func (l *look) advance(ctx context.Context, t *task) error {
 	if t.item != nil {
 		w.Plan = t.item.board.path
 	}
+	if may, err := l.api.CanPushWorkflows(ctx); err != nil {
+		return err
+	} else if !may {
+		w.Barred = workflowsFolder
+	}
 	if err := l.stand(ctx, t); err != nil {
 		return err
 	}

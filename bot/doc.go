@@ -12,7 +12,7 @@
 //   - finds whether a writer wants it, and for which text (vouch.go, writers.go);
 //   - obeys commands (command.go, obey.go) and collects corrections (feedback.go);
 //   - has the loop advance it, on its prerequisites if need be (advance.go, stack.go);
-//   - presents what is ready as a pull request (present.go, pull.go, ci.go);
+//   - presents what is ready as a pull request (present.go, pull.go, ci.go), or hands over what GitHub will not take (unpushed.go);
 //   - merges what is approved (approval.go, land.go, merge.go, finish.go);
 //   - says where it stands (status.go).
 //

@@ -99,6 +99,9 @@ func (l *look) editPull(ctx context.Context, t *task, edit github.PullEdit) erro
 // publish pushes the task's head, and makes its pull request say what is known of it.
 func (l *look) publish(ctx context.Context, t *task) error {
 	s, ready := t.state, t.state.Action == loop.Ready
+	if s.Barred {
+		return cmp.Or(l.reply(ctx, t, "", mark{}), l.keepPatch(ctx, t, repo.ErrWorkflow))
+	}
 	if t.wait = l.noRoomFor(t); t.wait != "" {
 		return l.reply(ctx, t, "", mark{})
 	}
@@ -155,7 +158,7 @@ func (l *look) announce(ctx context.Context, t *task) error {
 // pushHead puts the task's head on its branch, and reports whether it is there.
 func (l *look) pushHead(ctx context.Context, t *task) (ok bool, err error) {
 	s, published := t.state, l.heads[t.Branch]
-	if s.Head == "" {
+	if s.Head == "" || s.Action == loop.Stuck && s.Head == s.Leaked {
 		return false, nil
 	}
 	if published == s.Head {
@@ -178,55 +181,12 @@ func (l *look) pushHead(ctx context.Context, t *task) (ok bool, err error) {
 	if err := l.save(ctx, t); err != nil {
 		return false, err
 	}
-	err = l.push(ctx, t.Branch, s.Head)
-	if errors.Is(err, repo.ErrWorkflow) && !t.work.Follow && l.lacksWorkflows(ctx, t) {
-		t.work.Follow = true // GitHub takes an outdated workflow for a changed one
-		return false, l.drive(ctx, t)
+	if err := l.push(ctx, t.Branch, s.Head); err != nil {
+		return false, l.pushFailed(ctx, t, err)
 	}
-	if errors.Is(err, repo.ErrSecret) { // a patch would publish it
-		return false, l.stopUnpushed(ctx, t, "GitHub found a secret in the work and refused the push; a retry sends the same commits, so open a new issue if the secret is real")
-	}
-	if errors.Is(err, repo.ErrWorkflow) || errors.Is(err, repo.ErrRefused) {
-		return false, l.keepPatch(ctx, t, err)
-	}
-	if err == nil {
-		t.work.Published, t.checks = s.Head, checks{commit: s.Head}
-		err = l.runner.Pushed(ctx, l.p, t.work)
-	}
+	t.work.Published, t.checks = s.Head, checks{commit: s.Head}
+	err = l.runner.Pushed(ctx, l.p, t.work)
 	return err == nil, err
-}
-
-// lacksWorkflows reports whether the base has changed a workflow since the work left it.
-func (l *look) lacksWorkflows(ctx context.Context, t *task) bool {
-	changes, _ := l.p.Mirror.Changes(ctx, t.state.Footing, t.work.Base) // keepPatch reports a mirror that can't be read
-	return slices.ContainsFunc(changes, func(c repo.Change) bool { return strings.HasPrefix(c.Path, ".github/workflows/") })
-}
-
-// keepPatch stops a task whose push GitHub has refused, and hands its work over as a patch.
-func (l *look) keepPatch(ctx context.Context, t *task, refusal error) error {
-	reason := "GitHub refused the push: " + inline(refusal.Error(), 300)
-	if errors.Is(refusal, repo.ErrWorkflow) {
-		reason = "it changes a workflow, which the App has no permission to push"
-	}
-	patch, cut, err := l.p.Mirror.Diff(ctx, t.state.Footing, t.state.Head, 60_000)
-	if err != nil {
-		return err
-	}
-	// The patch must apply, so it is not made inert: a code block mentions nobody and closes nothing.
-	text := paragraphs("**"+loop.Sentence(reason)+"** Here is the work, for `git apply`. Or mend the cause, and say `/fsd retry`.",
-		folded("The patch", loop.Fence(patch)))
-	if cut {
-		text = paragraphs(text, "The patch is too long for a comment, and is cut short. The console shows up to 1 MB of it.")
-	}
-	if err := l.say(ctx, t.front(), text, mark{Once: "patch " + t.state.Head}); err != nil {
-		return err
-	}
-	return l.stopUnpushed(ctx, t, reason)
-}
-
-func (l *look) stopUnpushed(ctx context.Context, t *task, reason string) error {
-	l.again = true
-	return l.runner.Stop(ctx, l.p, t.work, fmt.Sprint("refused ", t.state.Head, t.Tries), reason)
 }
 
 // pullMark returns the mark of the task's pull request.

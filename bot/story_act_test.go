@@ -139,6 +139,10 @@ func (s *story) happen(verb string, args []string) {
 		})
 	case "secret": // that only GitHub knows for one
 		s.Repo.Configure(func(c *standin.Settings) { c.Secret = args[0] })
+	case "permission": // NAME LEVEL, of the App's installation
+		s.rest()
+		s.Installation.SetPermission(args[0], args[1])
+		s.Look()
 	case "delete": // an issue
 		s.rest()
 		s.Repo.DeleteIssue(s.number(args[0]))

@@ -226,7 +226,7 @@ func (c *cycle) state(ctx context.Context, d Decision) (State, error) {
 	s := State{
 		Decision: d, Head: c.head, Footing: c.footing, Same: c.same, history: c.history,
 		Busy:    slices.ContainsFunc(c.steps, Step.Active),
-		RedBase: c.facts.Base == Red,
+		RedBase: c.facts.Base == Red, Barred: c.facts.Barred != "", Leaked: c.leaked,
 		Ledger: Ledger{
 			Spent: c.spent, Used: c.used, Rounds: c.rounds, Seconds: int(c.elapsed.Seconds()),
 			Footing: c.footing, Checked: c.checked, Updates: newest(c.updates, 50), Stopped: c.stopped != "",

@@ -39,8 +39,12 @@ func (j *job) commit(ctx context.Context, w *workspace, start string, conflicts 
 	if tree, err = mirror.Restore(ctx, tree, planFrom, j.p.Plans...); err != nil {
 		return Result{}, err
 	}
-	if work.Join == nil && tree == before {
+	// A secret may be in an earlier commit alone, so its redoing counts even if no file changes.
+	if work.Join == nil && tree == before && (work.Onto == nil || j.In.Purpose != Redo) {
 		return Result{Report: report}, nil
+	}
+	if work.Onto != nil {
+		parents = work.Onto
 	}
 
 	message := j.p.SignOff(ctx, commitMessage(report, j.In))
@@ -116,6 +120,9 @@ func (j *job) objection(ctx context.Context, before, commit string, conflicts []
 }
 
 func commitMessage(report *Report, in Input) string {
+	if in.Work.Onto != nil { // it holds more than this round
+		return Message(cmp.Or(report.Title, in.Title))
+	}
 	usual := map[Purpose]string{
 		Correct: "Act on review comments",
 		Fix:     "Fix what the tests and the review found",

@@ -22,6 +22,8 @@ type Work struct {
 	// Start is the commit to start from where that is not the head: a rejected attempt.
 	Start string `json:",omitzero"`
 	Join  *join  `json:",omitzero"` // the merge whose conflicts it resolves
+	// Onto is the parents of its commit, where that replaces commits that could not be pushed.
+	Onto []string `json:",omitzero"`
 
 	Feedback []Feedback `json:",omitzero"`
 	Failed   *Run       `json:",omitzero"` // the gate's command that failed
@@ -56,7 +58,9 @@ func (c *cycle) develop(ctx context.Context, why Purpose) error {
 	case Repair:
 		w.CI = &CIFailure{Name: c.t.CI.Name, Log: Excerpt(c.t.CI.Log)}
 	case Redo:
-		w.Start, w.Rejected, w.Join = last.Out.Report.Scrap, last.Out.Report.Rejected, last.In.Work.Join
+		if w.Rejected = c.facts.Redo; resumes && last.Out.Report.Rejected != "" {
+			w.Start, w.Join = last.Out.Report.Scrap, last.In.Work.Join
+		}
 	}
 	// A conversation near the end of its context is restarted from the summaries.
 	if resumes && !(agent.Usage{Context: last.Context, Window: last.Window}).Crowded() {
@@ -68,6 +72,11 @@ func (c *cycle) develop(ctx context.Context, why Purpose) error {
 	var err error
 	if len(c.feedback) > 0 {
 		if w.Lessons, err = c.lessons(ctx); err != nil {
+			return err
+		}
+	}
+	if w.Join == nil {
+		if w.Onto, err = c.onto(ctx); err != nil {
 			return err
 		}
 	}

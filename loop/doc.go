@@ -21,6 +21,7 @@
 // the one place that checks the budget (budget.go), with a prompt from its
 // role's template (prompt.go). What a developer leaves is scanned (secrets.go)
 // and committed by fsd (commit.go), unless it undoes a person's work (undone.go).
+// Commits that could not be pushed are replaced (unpushed.go).
 //
 // # Landing
 //

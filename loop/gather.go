@@ -52,7 +52,7 @@ func (c *cycle) gather(ctx context.Context) error {
 	if f.Working != "" || f.Paused {
 		return nil
 	}
-	if err := c.gatherBase(ctx); err != nil || f.Behind != "" || f.Empty {
+	if err := c.gatherBase(ctx); err != nil || f.Behind != "" || f.Empty || f.Barred != "" {
 		return err
 	}
 	if err := c.gatherChecks(ctx); err != nil {
@@ -80,7 +80,7 @@ func (c *cycle) gatherDeveloper() {
 			Text: "The task was reworded. It now reads:\n\n" + c.t.Title + "\n\n" + c.t.Body})
 	}
 	f.Feedback = len(c.feedback)
-	f.Failed = c.halted
+	f.Failed, f.Redo = c.halted, c.leak
 	c.suffer(ofKind(KindDevelop))
 
 	sketched := ok && last.In.Purpose == Sketch
@@ -94,7 +94,7 @@ func (c *cycle) gatherDeveloper() {
 		return
 	}
 	if last.Out.Report != nil {
-		f.Redo = last.Out.Report.Rejected
+		f.Redo = cmp.Or(last.Out.Report.Rejected, f.Redo)
 		// An answer by `retry` is "go on as you think best".
 		f.Unfinished = last.Out.Report.asks()
 	}
@@ -126,7 +126,7 @@ func (c *cycle) gatherBase(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.facts.Empty = len(changes) == 0
+	c.facts.Empty, c.facts.Barred = len(changes) == 0, c.barred(ctx, changes)
 	if c.footing == c.t.Base {
 		return nil
 	}

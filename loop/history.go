@@ -27,7 +27,10 @@ type history struct {
 	rounds      int // since a person last spoke
 	fixes       int // ever
 	stopped     string
-	halted      string // why the task was waiting for a person when the store lost it
+	halted      string // why it waits for a person: a secret, or what held it when the store lost it
+
+	leaked string // the last head that was refused for a secret
+	leak   string // why it was, until the developer has replaced it
 }
 
 func fold(steps []Step) *history {
@@ -49,6 +52,12 @@ func fold(steps []Step) *history {
 			h.developed(i, s)
 		case KindStop:
 			h.stopped = s.Out.Reason
+		case KindSecret:
+			h.leaked, h.leak, h.halted = s.In.Head, s.Out.Reason, s.Out.Reason
+		case KindSee:
+			if h.head == h.seen { // nothing is left unpublished
+				h.leak = ""
+			}
 		case KindRenew:
 			h.renewed, h.worked = i+1, i+1
 			h.used, h.rounds, h.stopped, h.halted = store.Spend{}, 0, "", ""
@@ -79,6 +88,9 @@ func (h *history) developed(i int, s Step) {
 		return
 	}
 	h.worked = i + 1
+	if s.Out.Head != "" && s.In.Work.Onto != nil {
+		h.leak = ""
+	}
 	switch {
 	case len(s.In.Work.Feedback) > 0:
 		h.rounds = 0

@@ -26,6 +26,7 @@ type Facts struct {
 	Unfinished bool   // a call was cut short
 	Redo       string // why the last attempt could not be committed
 	Empty      bool   // the work changes nothing
+	Barred     string // a file that it changes, and that could not be pushed
 
 	Behind    string   // why the branch must take in other commits
 	Conflicts []string // the files in which they conflict
@@ -146,6 +147,8 @@ func Next(f Facts) Decision {
 		return f.develop(Correct, "")
 	case f.Unfinished:
 		return f.develop(Continue, "")
+	case f.Barred != "":
+		return stuck("it changes " + Code(f.Barred) + ", which fsd may not push")
 	case f.Behind != "":
 		return f.develop(Resolve, "the branch conflicts in "+List(f.Conflicts, 3))
 	case f.Empty:

@@ -31,6 +31,8 @@ func TestNext(t *testing.T) {
 		"a call cut short goes on":        {func(f *Facts) { f.Unfinished = true }, Develop, Continue, ""},
 		"a clean update needs no agent":   {func(f *Facts) { f.Behind, f.Capped = "moved", "budget" }, Update, "", "moved"},
 		"a conflict does":                 {func(f *Facts) { f.Behind, f.Conflicts = "moved", []string{"a"} }, Develop, Resolve, ""},
+		"what can't be pushed is stuck":   {func(f *Facts) { f.Barred, f.Gate = "ci.yml", Unknown }, Stuck, "", "`ci.yml`"},
+		"until it is corrected":           {func(f *Facts) { f.Barred, f.Feedback = "ci.yml", 1 }, Develop, Correct, ""},
 		"untested":                        {func(f *Facts) { f.Gate = Unknown }, Check, "", ""},
 		"unreviewed":                      {func(f *Facts) { f.Review = Pending }, Check, "", ""},
 		"unproved":                        {func(f *Facts) { f.Proving = true }, Check, "", ""},

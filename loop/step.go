@@ -19,6 +19,7 @@ const (
 	KindUpdate  = "update"  // fsd added a commit that needed no agent
 	KindSee     = "see"     // the published branch moved
 	KindDrop    = "drop"    // the work failed on the base as it stood at landing
+	KindSecret  = "secret"  // a push of the work was refused for one
 	KindStop    = "stop"    // a person stopped the task
 	KindRenew   = "renew"   // a person renewed its caps
 	KindRestore = "restore" // the store had lost it, and its ledger was read back
@@ -63,7 +64,7 @@ type Result struct {
 	Footing string `json:",omitzero"` // the base commit that Head now contains
 	Seen    string `json:",omitzero"` // the published tip that Head now accounts for
 	Merge   *Merge `json:",omitzero"` // how an update was made
-	Reason  string `json:",omitzero"` // for a stop
+	Reason  string `json:",omitzero"` // for a stop or a secret
 
 	Report *Report     `json:",omitzero"`
 	Review *Review     `json:",omitzero"`

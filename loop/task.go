@@ -37,6 +37,9 @@ type Task struct {
 	Patient bool
 	// Prove asks whether the change's tests fail without it.
 	Prove bool
+	// Barred is a folder, ending in a slash, whose files the driver could not
+	// push a change to. Work that makes one is Stuck before it is tested.
+	Barred string
 
 	Feedback []Feedback // the corrections that have no answer yet, oldest first
 	Agreed   bool       // in plan mode, a person approved the approach
@@ -99,6 +102,10 @@ type State struct {
 	Answers []Answer
 	// RedBase is set while the gate fails on Base itself.
 	RedBase bool
+	// Barred is set if Head has a change to the task's Barred folder.
+	Barred bool
+	// Leaked is the last head that [Runner.FoundSecret] was called for, if any.
+	Leaked string
 	// Refused lists the hosts that the sandbox's proxy last turned away.
 	Refused []string
 	Ledger  Ledger

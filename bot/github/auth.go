@@ -50,8 +50,9 @@ func (s signer) Sign(claims jwt.Claims) (string, error) {
 }
 
 type token struct {
-	Token   string
-	Expires time.Time `json:"expires_at"`
+	Token       string
+	Expires     time.Time         `json:"expires_at"`
+	Permissions map[string]string // as they were when it was minted
 }
 
 // token returns an installation token with at least life left. It mints one

@@ -27,9 +27,17 @@ func (w installationJSON) plain() Installation {
 	return Installation{w.ID, cmp.Or(w.Account.Login, w.Account.Slug), w.SuspendedAt != nil, w.Permissions, w.URL}
 }
 
-// Installations lists the App's installations, suspended ones too.
+// Installations lists the App's installations, suspended ones too. Where one has
+// gained or lost the permission for workflows, it drops the token, which predates that.
 func (a *App) Installations(ctx context.Context) ([]Installation, error) {
-	return list(ctx, a.own, request{path: "app/installations"}, installationJSON.plain)
+	all, err := list(ctx, a.own, request{path: "app/installations"}, installationJSON.plain)
+	for _, in := range all {
+		current := &a.installation(in.ID).current
+		if t := current.Load(); t != nil && t.Permissions["workflows"] != in.Permissions["workflows"] {
+			current.CompareAndSwap(t, nil)
+		}
+	}
+	return all, err
 }
 
 // Repos lists the repositories that an installation can reach. GitHub may

@@ -117,6 +117,12 @@ func (r *Repo) Token(ctx context.Context) (string, error) {
 	return t.Token, nil
 }
 
+// CanPushWorkflows reports whether a push with [Repo.Token] may add or change a workflow.
+func (r *Repo) CanPushWorkflows(ctx context.Context) (bool, error) {
+	t, err := r.s.token(ctx, time.Minute)
+	return err == nil && t.Permissions["workflows"] == "write", err
+}
+
 // CanWrite reports whether login has write access now. With an error it is false.
 func (r *Repo) CanWrite(ctx context.Context, login string) (bool, error) {
 	if login == "" {

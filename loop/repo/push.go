@@ -38,6 +38,16 @@ func (e *PushError) Error() string {
 
 func (e *PushError) Unwrap() error { return e.Reason }
 
+var secretPlace = regexp.MustCompile(`(?m)^\s*path: (.+)$`)
+
+// SecretPlaces returns each file and line that the remote named with an [ErrSecret].
+func SecretPlaces(err error) (places []string) {
+	for _, match := range secretPlace.FindAllStringSubmatch(err.Error(), -1) {
+		places = append(places, match[1])
+	}
+	return slices.Compact(places)
+}
+
 // Push makes all of the updates or none, on remote and then in the mirror. A
 // branch only ever moves forward from where it is expected to be. An update
 // that has already been made is no error, so a push is safe to repeat.

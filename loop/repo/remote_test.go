@@ -102,6 +102,19 @@ func TestPushSaysWhyItWasRefused(t *testing.T) {
 	equal(t, "mirror", must(f.Branches(f.ctx)), branches{})
 }
 
+func TestARefusalForASecretSaysWhere(t *testing.T) {
+	err := rejection("!\tabc:refs/heads/main\t[remote rejected] (push declined due to repository rule violations)\n", `
+remote:     - Push cannot contain secrets
+remote:        locations:
+remote:          - commit: 8728dbe67
+remote:            path: src/a key.txt:4        
+remote:          - commit: 03d69e5d3
+remote:            path: src/a key.txt:4
+`)
+	is(t, err, ErrSecret)
+	equal(t, "places", SecretPlaces(err), []string{"src/a key.txt:4"})
+}
+
 func TestTheRemotesOwnTroubleIsNoRefusal(t *testing.T) {
 	for _, why := range []string{
 		"Internal Server Error", "failure",

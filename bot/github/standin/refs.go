@@ -102,8 +102,10 @@ func (r *Repo) addsSecret(sha string) bool {
 	if r.settings.Secret == "" || sha == "" {
 		return false
 	}
-	files, _ := r.diff(r.resolve(""), sha) // what can't be read is not scanned
-	return slices.ContainsFunc(files, func(f fileDiff) bool { return strings.Contains(f.patch, r.settings.Secret) })
+	return slices.ContainsFunc(r.between(r.resolve(""), sha), func(c *object.Commit) bool {
+		files, _ := r.diff("", c.Hash.String()) // what can't be read is not scanned
+		return slices.ContainsFunc(files, func(f fileDiff) bool { return strings.Contains(f.patch, r.settings.Secret) })
+	})
 }
 
 // againstWorkflows objects to a workflow file that who may not push: one that

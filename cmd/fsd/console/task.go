@@ -155,7 +155,7 @@ var (
 	}
 	kindNames = map[string]string{
 		loop.KindUpdate: "Updated the branch", loop.KindSee: "The branch moved", loop.KindDrop: "Failed on the base",
-		loop.KindStop: "Stopped", loop.KindRenew: "Retried", loop.KindRestore: "Restored",
+		loop.KindStop: "Stopped", loop.KindRenew: "Retried", loop.KindRestore: "Restored", loop.KindSecret: "The push was refused",
 	}
 )
 
