@@ -13,6 +13,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -108,6 +109,7 @@ func (s *Server) Run(ctx context.Context) error {
 	defer stop()
 	done := make(chan error, 1)
 	go func() { done <- s.Bot.Run(working) }()
+	go shrink(working, s.opts.Machine.GitHub.Sweep)
 	select {
 	case err := <-done:
 		return err
@@ -129,6 +131,19 @@ func (s *Server) Run(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// shrink gives unused memory back to the system at each interval. fsd rests most
+// of the day, and the runtime would keep room for twice the live heap all that time.
+func shrink(ctx context.Context, interval time.Duration) {
+	for tick := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			debug.FreeOSMemory()
+		}
+	}
 }
 
 // closers holds what has been opened.
