@@ -93,9 +93,10 @@ type Engine struct {
 
 // Price is in dollars for a million tokens.
 type Price struct {
-	Input  float64 `yaml:"input"`
-	Cached float64 `yaml:"cached"`
-	Output float64 `yaml:"output"`
+	Input      float64 `yaml:"input"`
+	Cached     float64 `yaml:"cached"`
+	CacheWrite float64 `yaml:"cache_write"`
+	Output     float64 `yaml:"output"`
 }
 
 // Sandbox says what contains agents and tests, and what they may reach.

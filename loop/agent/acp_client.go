@@ -210,6 +210,7 @@ func (c *acpClient) settle(u *acp.Usage) {
 	defer c.state.Unlock()
 	count := func(n *int64) int64 { return *cmp.Or(n, new(int64)) }
 	more := Usage{Input: u.InputTokens + count(u.CachedWriteTokens), Cached: count(u.CachedReadTokens), Output: u.OutputTokens + count(u.ThoughtTokens), Priced: c.cost > 0}
+	more.Written = count(u.CachedWriteTokens)
 	if u.InputTokens+u.OutputTokens == u.TotalTokens {
 		more.Input -= more.Cached // this agent's input includes what was cached
 	}

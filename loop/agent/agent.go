@@ -71,6 +71,7 @@ type Event struct {
 // Usage is what one call used, leaving out the conversation that it resumed.
 type Usage struct {
 	Input, Cached, Output int64 // Input leaves out Cached
+	Written               int64 // the part of Input that was written to the cache
 	Cost                  float64
 	Priced                bool // false: the cost is unknown, or a subscription pays
 

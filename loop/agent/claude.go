@@ -20,6 +20,8 @@ type claude struct {
 
 	resuming  bool             // the conversation's cost so far is not known yet
 	cost      float64          // of the whole conversation, as last reported
+	weight    float64          // of the tokens that it is for
+	inquiring bool             // it has been asked for its cost, and has yet to answer
 	counted   map[string]Usage // by message
 	message   string           // the one being streamed
 	model     string
@@ -44,7 +46,7 @@ func driveClaude(ctx context.Context, t *turn) error {
 	// The hook shows fsd every use of a tool, also those that Claude would allow by itself.
 	c.control("initialize", object{"hooks": object{"PreToolUse": []object{{"hookCallbackIds": []string{"fsd"}, "timeout": 7 * 24 * 3600}}}})
 	if c.resuming {
-		c.control("get_usage", object{})
+		c.askCost()
 	} else {
 		c.tell(t.prompt)
 	}
@@ -117,6 +119,14 @@ func (c *claude) control(subtype string, request object) {
 	c.send(object{"type": "control_request", "request_id": subtype, "request": request})
 }
 
+// askCost asks what the conversation has cost, which Claude otherwise says only when a turn ends.
+func (c *claude) askCost() {
+	if !c.inquiring && (c.resuming || c.enginePrices()) {
+		c.inquiring = true
+		c.control("get_usage", object{"skip_behaviors": true})
+	}
+}
+
 func (c *claude) listening() bool { return c.prompted }
 
 func (c *claude) tell(text string) {
@@ -140,9 +150,8 @@ func (c *claude) receive(ctx context.Context, line []byte) (done bool, err error
 			}
 		}
 	case "control_response":
-		if c.resuming && e.Response.RequestID == "get_usage" {
-			c.resuming, c.cost = false, e.Response.Response.Session.Cost
-			c.tell(c.prompt)
+		if e.Response.RequestID == "get_usage" {
+			c.hearCost(e.Response.Response.Session.Cost, e.Response.Response.Session.Models)
 		}
 	case "control_request":
 		c.send(object{"type": "control_response", "response": object{"subtype": "success", "request_id": e.RequestID, "response": c.decide(ctx, e)}})
@@ -153,6 +162,8 @@ func (c *claude) receive(ctx context.Context, line []byte) (done bool, err error
 			c.count(c.message, e.Event.Message.Usage, e.Parent == "")
 		case "message_delta":
 			c.count(c.message, e.Event.Usage, e.Parent == "")
+		case "message_stop":
+			c.askCost()
 		}
 	case "assistant":
 		if c.errorKind = e.Error; e.Error == "" {
@@ -167,6 +178,7 @@ func (c *claude) receive(ctx context.Context, line []byte) (done bool, err error
 			c.prompted = true
 		} else {
 			c.blocks(e)
+			c.askCost() // a sub-agent's messages are not streamed
 		}
 	case "rate_limit_event":
 		if e.RateLimit.Status == "rejected" {
@@ -219,20 +231,41 @@ func (c *claude) decide(ctx context.Context, e claudeEvent) object {
 func (c *claude) count(id string, u claudeUsage, main bool) {
 	was := c.counted[id]
 	now := Usage{Input: max(was.Input, u.Input+u.CacheWrite), Cached: max(was.Cached, u.CacheRead), Output: max(was.Output, u.Output)}
-	if now == was {
+	if now.Written = max(was.Written, u.CacheWrite); now == was {
 		return
 	}
 	c.counted[id] = now
-	more := Usage{Input: now.Input - was.Input, Cached: now.Cached - was.Cached, Output: now.Output - was.Output}
+	more := Usage{Input: now.Input - was.Input, Cached: now.Cached - was.Cached, Written: now.Written - was.Written, Output: now.Output - was.Output}
 	if main {
 		more.Context = now.Tokens()
 	}
 	c.spend(more)
 }
 
+func (c *claude) hearCost(cost float64, models claudeModels) {
+	switch c.inquiring = false; {
+	case c.resuming: // earlier calls paid for that
+		c.resuming, c.cost, c.weight = false, cost, models.weight()
+		c.tell(c.prompt)
+	case cost > c.cost:
+		c.bill(cost, models)
+	}
+}
+
+// bill spends what the conversation has cost beyond what was known of it.
+func (c *claude) bill(cost float64, models claudeModels) {
+	weight := max(c.weight, models.weight())
+	c.locked(func() { // together, as the proxy's count may be priced by their ratio at any moment
+		c.reported.Cost += max(cost-c.cost, 0)
+		c.billed += weight - c.weight
+	})
+	c.cost, c.weight = cost, weight
+	c.spend(Usage{Priced: true, Window: models[c.model].ContextWindow})
+}
+
 func (c *claude) conclude(e claudeEvent) error {
-	c.spend(Usage{Cost: e.Cost - c.cost, Priced: true, Window: e.ModelUsage[c.model].ContextWindow})
-	c.cost, c.answer = e.Cost, e.StructuredOutput
+	c.bill(e.Cost, e.ModelUsage)
+	c.answer = e.StructuredOutput
 	switch {
 	case e.Subtype == "error_max_budget_usd":
 		return c.overCost()

@@ -33,7 +33,8 @@ type claudeEvent struct {
 		RequestID string `json:"request_id"`
 		Response  struct {
 			Session struct {
-				Cost float64 `json:"total_cost_usd"`
+				Cost   float64      `json:"total_cost_usd"`
+				Models claudeModels `json:"model_usage"`
 			}
 		}
 	}
@@ -50,7 +51,22 @@ type claudeEvent struct {
 	Status           int             `json:"api_error_status"`
 	Cost             float64         `json:"total_cost_usd"`
 	StructuredOutput json.RawMessage `json:"structured_output"`
-	ModelUsage       map[string]struct{ ContextWindow int64 }
+	ModelUsage       claudeModels
+}
+
+// claudeModels is what the conversation has used of each model.
+type claudeModels map[string]struct {
+	InputTokens, CacheCreationInputTokens, CacheReadInputTokens, OutputTokens, ContextWindow int64
+}
+
+func (models claudeModels) weight() (sum float64) {
+	for _, m := range models {
+		sum += Usage{
+			Input: m.InputTokens + m.CacheCreationInputTokens, Written: m.CacheCreationInputTokens,
+			Cached: m.CacheReadInputTokens, Output: m.OutputTokens,
+		}.weight()
+	}
+	return sum
 }
 
 type claudeMessage struct {

@@ -69,7 +69,7 @@ func (m *meter) count(answer []byte) {
 func (m *meter) note(to Usage) {
 	was := m.counted
 	if to.Input+to.Cached > 0 { // a later part may say that some of the input was cached
-		m.counted.Input, m.counted.Cached = plausible(to.Input), to.Cached
+		m.counted.Input, m.counted.Cached, m.counted.Written = plausible(to.Input), to.Cached, to.Written
 	}
 	if m.counted.Output = max(was.Output, to.Output); m.counted == was {
 		return
@@ -78,6 +78,7 @@ func (m *meter) note(to Usage) {
 		all := &m.turn.metered
 		all.Input += m.counted.Input - was.Input
 		all.Cached += m.counted.Cached - was.Cached
+		all.Written += m.counted.Written - was.Written
 		all.Output += m.counted.Output - was.Output
 	})
 }
@@ -92,11 +93,12 @@ func tokensIn(usage gjson.Result) Usage {
 		return n
 	}
 	output := count("output_tokens", "completion_tokens", "candidatesTokenCount")
+	written := count("cache_creation_input_tokens", "input_tokens_details.cache_write_tokens", "prompt_tokens_details.cache_write_tokens")
 	prompt := count("prompt_tokens", "promptTokenCount")
 	if prompt == 0 { // Anthropic's input leaves out the cache, and OpenAI's doesn't
 		prompt = count("input_tokens") + count("cache_creation_input_tokens") + count("cache_read_input_tokens")
 	}
 	cached := count("cache_read_input_tokens", "input_tokens_details.cached_tokens", "prompt_tokens_details.cached_tokens", "cachedContentTokenCount")
 	// Google's output leaves out the model's thoughts, which are paid for as output.
-	return Usage{Input: prompt - cached, Cached: cached, Output: max(output, count("total_tokens", "totalTokenCount")-prompt)}
+	return Usage{Input: prompt - cached, Cached: cached, Written: written, Output: max(output, count("total_tokens", "totalTokenCount")-prompt)}
 }

@@ -36,8 +36,9 @@ type turn struct {
 
 	mu       sync.Mutex
 	result   Result
-	reported Usage // by the engine
-	metered  Usage // by the proxy, which also sees what an engine leaves out
+	reported Usage   // by the engine
+	metered  Usage   // by the proxy, which also sees what an engine leaves out
+	billed   float64 // the weight of the tokens that the engine's cost is for
 	finished bool
 	lastSign time.Time       // of life
 	running  map[string]bool // the tools at work, by id

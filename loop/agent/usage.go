@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 
 	"fsd/config"
@@ -23,6 +24,7 @@ func (t *turn) spend(more Usage) {
 		u := &t.reported
 		u.Input += plausible(more.Input)
 		u.Cached += plausible(more.Cached)
+		u.Written += plausible(more.Written)
 		u.Output += plausible(more.Output)
 		if more.Context > 0 {
 			u.Context = more.Context
@@ -43,22 +45,20 @@ func plausible(tokens int64) int64 { return min(max(tokens, 0), 1<<32) }
 // tally makes a change to the engine's count or the proxy's, prices the greater, and stops the call at its budget.
 func (t *turn) tally(change func()) {
 	var u Usage
-	var unpriced int64 // the tokens that no cost accounts for, or will
+	var unpriced int64 // the tokens whose cost is unknown, or only a guess
 	t.locked(func() {
 		change()
 		u = t.reported
 		if m := t.metered; m.Tokens() >= u.Tokens() {
-			u.Input, u.Cached, u.Output = m.Input, m.Cached, m.Output
+			u.Input, u.Cached, u.Written, u.Output = m.Input, m.Cached, m.Written, m.Output
 		}
 		switch price := t.engine.Price; {
 		case t.subscribed():
 			u.Cost, u.Priced = 0, false
 		case price != config.Price{} && u.Tokens() > 0:
-			if price.Cached == 0 {
-				price.Cached = price.Input
-			}
-			u.Cost = (float64(u.Input)*price.Input + float64(u.Cached)*price.Cached + float64(u.Output)*price.Output) / 1e6
-			u.Priced = true
+			u.Cost, u.Priced = u.at(price), true
+		case t.billed > 0: // what the engine has left out is priced like the rest
+			u.Cost, u.Priced = u.Cost*max(1, t.metered.weight()/t.billed), true
 		}
 		if t.enginePrices() {
 			unpriced = u.Tokens() - t.reported.Tokens() // the agent's own commands can reach the model too
@@ -76,9 +76,19 @@ func (t *turn) tally(change func()) {
 	}
 }
 
+// at returns what u's tokens cost at a price. Vendors that count writes to the cache add a quarter for them.
+func (u Usage) at(p config.Price) float64 {
+	written := min(u.Written, u.Input)
+	return (float64(u.Input-written)*p.Input + float64(written)*cmp.Or(p.CacheWrite, 1.25*p.Input) +
+		float64(u.Cached)*cmp.Or(p.Cached, p.Input) + float64(u.Output)*p.Output) / 1e6
+}
+
+// weight sums u's tokens in the proportions of Anthropic's prices.
+func (u Usage) weight() float64 { return u.at(config.Price{Input: 1, Cached: 0.1, Output: 5}) }
+
 func (t *turn) subscribed() bool { return t.account == byLogin || t.account == byToken }
 
-// enginePrices reports whether the cost will come from the engine, at the turn's end.
+// enginePrices reports whether the cost will come from the engine.
 func (t *turn) enginePrices() bool {
 	return t.engine.ownsCost && !t.subscribed() && t.engine.Price == config.Price{}
 }

@@ -41,7 +41,8 @@ func (route Route) inspect(w http.ResponseWriter, r *http.Request) error {
 func (p *Proxy) Path(route string) string { return "/" + p.secret + "/" + url.PathEscape(route) }
 
 // Watch shows see each successful answer on a route, uncompressed, until stop is
-// called. see may wrap the answer's body. A route has one watcher at a time.
+// called. see may wrap the answer's body. A request that its client gives up
+// before any answer is shown with an empty one. A route has one watcher at a time.
 func (p *Proxy) Watch(route string, see func(*http.Response)) (stop func()) {
 	p.watchers.Store(route, see)
 	return func() { p.watchers.Delete(route) }
@@ -49,15 +50,21 @@ func (p *Proxy) Watch(route string, see func(*http.Response)) (stop func()) {
 
 // watched returns the way to a route's API, past its watcher if it has one.
 func (p *Proxy) watched(route string) http.RoundTripper {
-	see, ok := p.watchers.Load(route)
+	watcher, _ := p.watchers.Load(route)
+	see, ok := watcher.(func(*http.Response))
 	if !ok {
 		return p.gateway.trusted
 	}
 	return roundTripper(func(out *http.Request) (*http.Response, error) {
 		out.Header.Set("Accept-Encoding", "identity")
 		resp, err := p.gateway.trusted.RoundTrip(out)
-		if err == nil && resp.StatusCode == http.StatusOK {
-			see.(func(*http.Response))(resp)
+		switch {
+		case err == nil && resp.StatusCode == http.StatusOK:
+			see(resp)
+		case err != nil && out.Context().Err() != nil:
+			empty := &http.Response{Request: out, Body: http.NoBody}
+			see(empty)
+			_ = empty.Body.Close() // only tells see that it has ended
 		}
 		return resp, err
 	})
