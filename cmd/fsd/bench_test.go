@@ -8,9 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"fsd/bot/github/standin"
 	"fsd/loop/tooltest"
@@ -42,27 +40,81 @@ func planOf(tasks int) string {
 	return plan.String()
 }
 
-// BenchmarkCommands times whole runs of the quick commands, in a project of 100 tasks.
+// instant is an agent that takes no time. As a planner it adds a task to the plan that it finds.
+const instant = `case "$FSD_ROLE/$FSD_TASK" in
+"interviewer/Ask questions") echo "DBA: What of $(date +%s%N)?" ;;
+interviewer/*) printf '# Requirements\n\n- It works.\n' ;;
+"planner/Criticise the plan") echo approve ;;
+planner/*plan) printf '{"plan":"%s- [ ] Task %s"}' "$(sed 's/$/\\n/' PLAN.md | tr -d '\n')" "$(date +%s%N)" >"$FSD_RESULT" ;;
+planner/*) echo '{"after":{}}' >"$FSD_RESULT" ;;
+developer/*) seq 2000; date +%s%N >"$FSD_TASK.txt" ;;
+reviewer/*) echo '{"verdict":"approve"}' >"$FSD_RESULT" ;;
+*) echo OK ;;
+esac`
+
+// BenchmarkCommands times whole runs of each command, in a project where `fsd dev` has been at work.
 func BenchmarkCommands(b *testing.B) {
-	fsd := installed(b)
-	home := fsd().Dir
-	if err := os.WriteFile(filepath.Join(home, "PLAN.md"), []byte(planOf(100)), 0o644); err != nil {
-		b.Fatal(err)
-	}
-	start := exec.Command("sh", "-c", "git init -q && git add PLAN.md && git -c user.name=A -c user.email=a@example.com commit -qm Plan")
-	if start.Dir = home; start.Run() != nil {
-		b.Fatal("cannot make a repository")
-	}
-	_ = fsd("dev", "--agent-cmd", "true", "--max-time", "1s").Run() // it finishes nothing, and leaves a store to read
-	for _, arg := range []string{"--help", "tasks", "status"} {
-		b.Run(strings.TrimLeft(arg, "-"), func(b *testing.B) {
-			for b.Loop() {
-				if out, err := fsd(arg).CombinedOutput(); err != nil {
-					b.Fatalf("%v\n%s", err, out)
-				}
+	for _, size := range []struct{ files, tasks int }{{100, 100}, {12_000, 1000}} {
+		b.Run(fmt.Sprintf("%d-files-%d-tasks", size.files, size.tasks), func(b *testing.B) {
+			fsd := installed(b)
+			files := standin.Files{".github/fsd.yml": "test: 'true'\n", "BRIEF.md": "A shop.\n", "PLAN.md": planOf(size.tasks)}
+			for i := range size.files {
+				files[fmt.Sprintf("lib/p%d/q%d/f%d.go", i%40, i%23, i)] = strings.Repeat(fmt.Sprintf("// line of file %d\n", i), 200)
+			}
+			project := serveFrom(b, fsd, files)
+			command := func(args ...string) *exec.Cmd {
+				cmd := fsd(append(args, "--agent-cmd", instant)...)
+				cmd.Dir, cmd.Stdin = project, strings.NewReader("SQLite\nskip\nYes\ndone\n")
+				return cmd
+			}
+			_ = command("dev", "--max-time", "10s").Run() // it need not finish
+			for _, line := range []string{
+				"--help", "tasks", "status", "logs", "config show", "init --yes", "doctor --quick", "doctor",
+				"interview --more --yes", "create-plan --yes", "plan --yes More",
+			} {
+				b.Run(strings.TrimLeft(line, "-"), func(b *testing.B) {
+					for b.Loop() {
+						if out, err := command(strings.Fields(line)...).CombinedOutput(); err != nil {
+							b.Fatalf("%v\n%s", err, out)
+						}
+					}
+				})
 			}
 		})
 	}
+}
+
+// serveFrom gives fsd an App that is installed on a repository of files, and returns a clone of that.
+func serveFrom(b *testing.B, fsd func(...string) *exec.Cmd, files standin.Files) (clone string) {
+	hub, app := withApp(b, fsd)
+	repo, err := hub.CreateRepo("acme/shop", files)
+	if err != nil {
+		b.Fatal(err)
+	}
+	app.Install("acme")
+	clone = b.TempDir()
+	if out, err := exec.Command("git", "clone", "-c", "user.name=A", "-c", "user.email=a@example.com", repo.Dir(), clone).CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return clone
+}
+
+// withApp starts a GitHub, and sets fsd up as an App there.
+func withApp(b *testing.B, fsd func(...string) *exec.Cmd) (*standin.Server, *standin.App) {
+	hub, err := standin.Start(standin.Options{RateLimit: 1 << 30})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(hub.Close)
+	app := hub.AddApp(standin.AppConfig{})
+	settings := fmt.Sprintf("listen: 127.0.0.1:0\nconsole: 127.0.0.1:0\nsandbox: {registries: false}\ngithub: {url: %q, app_id: %d, private_key_file: key.pem, webhooks: false, sweep: 2s, writes_per_minute: 100000, writes_per_hour: 100000}\n",
+		hub.APIURL, app.ID)
+	for name, data := range map[string][]byte{"config.yml": []byte(settings), "key.pem": app.Key} {
+		if err := os.WriteFile(filepath.Join(fsd().Dir, name), data, 0o600); err != nil {
+			b.Fatal(err)
+		}
+	}
+	return hub, app
 }
 
 // BenchmarkMemory reads the resident memory of `fsd serve` once it has filed
@@ -70,12 +122,8 @@ func BenchmarkCommands(b *testing.B) {
 func BenchmarkMemory(b *testing.B) {
 	for _, size := range []struct{ repos, tasks int }{{1, 10}, {100, 100}} {
 		b.Run(fmt.Sprintf("%d-repos-%d-tasks", size.repos, size.repos*size.tasks), func(b *testing.B) {
-			hub, err := standin.Start(standin.Options{RateLimit: 1 << 30})
-			if err != nil {
-				b.Fatal(err)
-			}
-			defer hub.Close()
-			app := hub.AddApp(standin.AppConfig{})
+			fsd := installed(b)
+			hub, app := withApp(b, fsd)
 			var repos []*standin.Repo
 			for i := range size.repos {
 				repo, err := hub.CreateRepo(fmt.Sprint("acme/r", i), standin.Files{".github/fsd.yml": "", "PLAN.md": planOf(size.tasks)})
@@ -85,7 +133,11 @@ func BenchmarkMemory(b *testing.B) {
 				repos = append(repos, repo)
 			}
 			app.Install("acme")
-			serve := startServing(b, hub, app)
+			serve := fsd("serve", "--agent-cmd", "true")
+			if err := serve.Start(); err != nil {
+				b.Fatal(err)
+			}
+			b.Cleanup(func() { _, _ = serve.Process.Kill(), serve.Wait() })
 			await := func(done func() bool) {
 				if err := hub.Wait(b.Context(), done); err != nil {
 					b.Fatal(err)
@@ -115,20 +167,4 @@ func BenchmarkMemory(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 		})
 	}
-}
-
-func startServing(b *testing.B, hub *standin.Server, app *standin.App) *exec.Cmd {
-	serve := installed(b)("serve", "--agent-cmd", "true")
-	settings := fmt.Sprintf("listen: 127.0.0.1:0\nconsole: 127.0.0.1:0\ngithub: {url: %q, app_id: %d, private_key_file: key.pem, webhooks: false, sweep: %s, writes_per_minute: 100000, writes_per_hour: 100000}\n",
-		hub.APIURL, app.ID, 2*time.Second)
-	for name, data := range map[string][]byte{"config.yml": []byte(settings), "key.pem": app.Key} {
-		if err := os.WriteFile(filepath.Join(serve.Dir, name), data, 0o600); err != nil {
-			b.Fatal(err)
-		}
-	}
-	if err := serve.Start(); err != nil {
-		b.Fatal(err)
-	}
-	b.Cleanup(func() { _, _ = serve.Process.Signal(syscall.SIGKILL), serve.Wait() })
-	return serve
 }
