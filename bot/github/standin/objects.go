@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -55,7 +56,7 @@ func (o *objects) writeFile(name, content string) error {
 // command returns git, with none of the machine's settings. It needs no lock.
 func (r *Repo) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(r.s.ctx, r.s.gitPath, args...)
-	cmd.Dir = r.dir
+	cmd.Dir, cmd.SysProcAttr = r.dir, &syscall.SysProcAttr{Setpgid: true} // out of the way of the demo's Ctrl+C
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_DIR=" + r.dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "LC_ALL=C"}
 	return cmd
 }
