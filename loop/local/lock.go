@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,15 +42,16 @@ func (r *run) claim(ctx context.Context) (unlock func(), err error) {
 	}
 	project, plan := flock.New(r.place.state(runLock)), flock.New(r.lock.path(loop.Digest(r.file)+".lock"))
 	unlock = func() { project.Close(); plan.Close() }
-	brief, cancel := context.WithTimeout(ctx, 300*time.Millisecond) // Running holds one for an instant
-	defer cancel()
 	for _, lock := range []*flock.Flock{project, plan} {
-		if ok, err := lock.TryLockContext(brief, 10*time.Millisecond); !ok {
-			unlock()
-			if errors.Is(err, context.DeadlineExceeded) {
-				err = ErrRunning
+		ok, err := lock.TryLock()
+		for try := 0; !ok && err == nil && try < 30; try++ { // Running holds one for an instant
+			if err = sleep(ctx, 10*time.Millisecond); err == nil {
+				ok, err = lock.TryLock()
 			}
-			return nil, err
+		}
+		if !ok {
+			unlock()
+			return nil, cmp.Or(err, ErrRunning)
 		}
 	}
 	return unlock, nil
