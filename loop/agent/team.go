@@ -14,7 +14,7 @@ import (
 )
 
 // ErrNoEngine is [NewTeam]'s error on a machine with no engine at all.
-var ErrNoEngine = errors.New("no coding agent is installed: run `npm install -g @anthropic-ai/claude-code`, or name another with --agent-cmd")
+var ErrNoEngine = errors.New("no coding agent is installed: run `npm install -g @anthropic-ai/claude-code`, or name another with `fsd config setup` or --agent-cmd")
 
 // A Team is the machine's engines. It is safe for concurrent use.
 type Team struct {
