@@ -117,9 +117,10 @@ function ask() {
   if (!document.querySelector("dialog[open]")) showDialog(all("dialog.request").find((d) => !putOff.has(d.id)));
 }
 
-function onClose({ target }) {
-  if (!target.matches("dialog.request")) return;
-  for (const dialog of all("dialog.request")) putOff.add(dialog.id);
+// A dialog's close event comes a frame late, by when an update may have opened it again.
+function beforeClose(dialog) {
+  if (!dialog.matches("dialog.request")) return;
+  for (const { id } of all("dialog.request")) putOff.add(id);
   sessionStorage.putOff = JSON.stringify([...putOff].slice(-100));
 }
 
@@ -216,7 +217,11 @@ function onClick(event) {
   const data = button.dataset;
   if (data.open) showDialog(byId(data.open));
   if (data.earlier) showEarlier(button);
-  if ("close" in data) button.closest("dialog").close();
+  if ("close" in data) {
+    const dialog = button.closest("dialog");
+    beforeClose(dialog);
+    dialog.close();
+  }
   if ("theme" in data) {
     const dark = root.dataset.scheme ? root.dataset.scheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     root.dataset.scheme = localStorage.scheme = dark ? "light" : "dark";
@@ -240,7 +245,7 @@ addEventListener("DOMContentLoaded", () => {
   addEventListener("change", onChange);
   addEventListener("click", onClick);
   addEventListener("keydown", onKey);
-  addEventListener("close", onClose, true);
+  addEventListener("cancel", ({ target }) => beforeClose(target), true);
   addEventListener("visibilitychange", listen);
   addEventListener("pagehide", () => stream?.close());
   setInterval(() => document.hidden && listen(), 20000);
