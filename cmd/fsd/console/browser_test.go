@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
+	"fsd/bot/bottest"
 	"fsd/loop/tooltest"
 )
 
@@ -33,6 +33,7 @@ func sharedBrowser(tb testing.TB) context.Context {
 		options := append(chromedp.DefaultExecAllocatorOptions[:],
 			chromedp.ExecPath(program), chromedp.DisableGPU,
 			chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it refuses to start as root otherwise
+			chromedp.Flag("allow-pre-commit-input", true),  // or a page that is yet to be painted drops keys
 			chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		)
@@ -74,12 +75,14 @@ func (s *site) tab(expected ...int) tab {
 	return t
 }
 
-// pageWait is how long a page may take to come right on a busy machine.
-const pageWait = 30 * time.Second
+// patiently returns a context that ends when a page has had long enough, even for a real agent on a busy machine.
+func (t tab) patiently() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(t.ctx, bottest.Patience)
+}
 
 func (t tab) run(steps ...chromedp.Action[chromedp.Void]) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.ctx, pageWait)
+	ctx, cancel := t.patiently()
 	defer cancel()
 	must(t, chromedp.Do(ctx, steps...))
 }
@@ -88,23 +91,28 @@ func (t tab) open(path string) { t.Helper(); t.run(chromedp.Navigate(t.base + pa
 
 func eval[T any](t tab, script string) T {
 	t.Helper()
-	value, err := chromedp.Run(t.ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+	ctx, cancel := t.patiently()
+	defer cancel()
+	value, err := chromedp.Run(ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
 	must(t, err)
 	return value
 }
 
-// until waits for a condition, which is asked again at each change to the page, and on the next page.
+// until waits for a condition, on this page or the next. It is asked again at
+// each change to the page and now and then, but never once it has held.
 func (t tab) until(condition string) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.ctx, pageWait)
+	ctx, cancel := t.patiently()
 	defer cancel()
 	script := `new Promise((resolve) => {
-		const watcher = new MutationObserver(check);
+		const watcher = new MutationObserver(check), timer = setInterval(check, 50);
 		function check() {
-			if (document.readyState !== "loading" && (` + condition + `)) { watcher.disconnect(); resolve(true) }
+			if (document.readyState !== "complete" || !(` + condition + `)) return;
+			watcher.disconnect();
+			clearInterval(timer);
+			resolve(true);
 		}
 		watcher.observe(document, {subtree: true, childList: true, attributes: true, characterData: true});
-		addEventListener("DOMContentLoaded", check);
 		check();
 	})`
 	for ctx.Err() == nil {
@@ -131,17 +139,19 @@ func (t tab) count(selector string) int {
 	return eval[int](t, fmt.Sprintf("document.querySelectorAll(%q).length", selector))
 }
 
-// click presses the mouse on an element, once there is one.
+// click presses an element, once there is one that nothing covers and no form is on its way.
+// It finds and presses at one stroke, as a live page could move the element in between.
 func (t tab) click(selector string) {
 	t.Helper()
-	t.shows(selector)
-	at := eval[[2]float64](t, fmt.Sprintf(`{
-		const e = document.querySelector(%q);
+	t.until(fmt.Sprintf(`((e) => {
+		if (!e || [...document.forms].some((form) => sending.has(form))) return false;
 		e.scrollIntoView({block: "nearest"});
 		const box = e.getBoundingClientRect();
-		[box.x + box.width / 2, box.y + box.height / 2]
-	}`, selector))
-	t.run(chromedp.MouseClickXY(at[0], at[1]))
+		if (!e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))) return false;
+		e.focus();
+		e.click();
+		return true;
+	})(document.querySelector(%q))`, selector))
 }
 
 // write puts text in a box, as a paste does. A final "\r" presses Enter.
@@ -161,12 +171,19 @@ func (t tab) look(name string) {
 	t.shows("#link", "Live")
 	t.shoot(name, "light")
 	t.shoot(name, "dark")
-	t.run(chromedp.EmulateViewport(390, 844))
+	t.resize(390, 844)
 	if width := eval[int](t, "document.documentElement.scrollWidth"); width > 390 {
 		t.Errorf("%s is %d pixels wide on a phone", name, width)
 	}
 	t.shoot(name+"-phone", "light")
-	t.run(chromedp.EmulateViewport(1360, 850))
+	t.resize(1360, 850)
+}
+
+// resize waits for the page too, which hears of a new size some time after the browser.
+func (t tab) resize(width, height int64) {
+	t.Helper()
+	t.run(chromedp.EmulateViewport(width, height))
+	t.until(fmt.Sprint("innerWidth === ", width))
 }
 
 func (t tab) shoot(name, theme string) {

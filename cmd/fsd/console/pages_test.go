@@ -9,6 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"fsd/bot/bottest"
 	"fsd/loop"
 	"fsd/loop/agent/scripted"
 	"fsd/loop/store"
@@ -84,11 +85,11 @@ func TestEmptyAndFailedStatesSayWhatToDo(t *testing.T) {
 	d.step(store.Step{Project: "a/b c", Task: "x/y?z", Kind: loop.KindDevelop, State: store.Done, Started: minutesAgo(12), Ended: minutesAgo(2)},
 		loop.Input{}, loop.Result{Failure: &loop.Failure{Message: "silent"}}, store.Event{Kind: "notice", Title: "failed", Text: "the agent was silent for 10 minutes"})
 	for engine, since := range map[string]time.Time{"api": time.Now(), "from-before-the-restart": minutesAgo(60)} {
-		quota := loop.Failure{Message: "its quota is used up", Until: minutesAgo(-30.2)}
+		quota := loop.Failure{Message: "its quota is used up", Until: minutesAgo(-3*60 - 20)}
 		must(t, d.Store().Put(t.Context(), "", loop.PausePrefix+engine, loop.EnginePause{Engine: engine, Since: since, Failure: quota}))
 	}
 	page.tour([]visit{
-		{"failed-home", "/", []string{"shedule", "api is paused", "in 30 minutes", "No agent is at work"}},
+		{"failed-home", "/", []string{"shedule", "api is paused", "in 3 hours", "No agent is at work"}},
 		{"failed-board", "/p/1", []string{"is not a setting", "No tasks yet"}},
 		{"empty-chat", "/p/1/chat", []string{"Ask about acme/ledger"}},
 		{"failed-task", "/p/a%2Fb%20c/t/x%2Fy%3Fz", []string{"did not finish", "Retry"}},
@@ -111,7 +112,7 @@ func TestEmptyAndFailedStatesSayWhatToDo(t *testing.T) {
 // sent waits for the shelf's next message.
 func (d shelf) sent() string {
 	d.tb.Helper()
-	for {
+	for timeout := time.After(bottest.Patience); ; {
 		changed := d.Store().Changed()
 		messages, err := d.Store().Messages(d.tb.Context(), "")
 		must(d.tb, err)
@@ -120,7 +121,11 @@ func (d shelf) sent() string {
 			must(d.tb, d.Store().DeleteMessage(d.tb.Context(), m.ID))
 			return strings.TrimSpace(fmt.Sprintf("%s %s/%s %s", m.Kind, m.Project, m.Task, m.Text))
 		}
-		<-changed
+		select {
+		case <-changed:
+		case <-timeout:
+			d.tb.Fatal("no message came")
+		}
 	}
 }
 
