@@ -39,7 +39,7 @@ func run() int {
 	if err == nil {
 		return 0
 	}
-	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		fmt.Fprintln(os.Stderr, "fsd: interrupted")
 		return exitInterrupted
 	}
@@ -49,6 +49,9 @@ func run() int {
 	}
 	for line := range strings.Lines(err.Error()) {
 		fmt.Fprintln(os.Stderr, "fsd:", printable(strings.TrimSuffix(line, "\n")))
+	}
+	if signalled.Err() != nil { // what a signal cuts short, such as a query, may fail in words of its own
+		return exitInterrupted
 	}
 	return exitFailure
 }
