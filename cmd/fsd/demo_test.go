@@ -6,15 +6,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"fsd/bot/bottest"
 	"fsd/cmd/fsd/demo"
-	"fsd/loop/tooltest"
 )
 
 // A visitor is someone with git and a shell, no git identity and no agent.
@@ -26,11 +25,8 @@ type visitor struct {
 
 func newVisitor(t *testing.T, more ...string) *visitor {
 	t.Parallel()
-	n, bin := &visitor{T: t, home: t.TempDir(), tmp: t.TempDir()}, t.TempDir()
-	for _, name := range append(strings.Fields("fsd git sh cat cut env grep head mkdir mv rm tr"), more...) {
-		n.must(os.Symlink(tooltest.Program(t, name), filepath.Join(bin, name)))
-	}
-	n.env = []string{"PATH=" + bin, "HOME=" + n.home, "FSD_HOME=" + n.home, "TMPDIR=" + n.tmp, "GORACE=atexit_sleep_ms=0"}
+	n, path := &visitor{T: t, home: t.TempDir(), tmp: t.TempDir()}, pathOf(t, append(strings.Fields("fsd git sh cat cut env grep head mkdir mv rm tr"), more...)...)
+	n.env = []string{path, "HOME=" + n.home, "FSD_HOME=" + n.home, "TMPDIR=" + n.tmp, "GORACE=atexit_sleep_ms=0"}
 	return n
 }
 
@@ -42,7 +38,7 @@ func (n *visitor) must(err error) {
 }
 
 func (n *visitor) command(script string) *exec.Cmd {
-	cmd := exec.CommandContext(n.Context(), "sh", "-ec", script)
+	cmd := program(n.T, "sh", "-ec", script)
 	cmd.Dir, cmd.Env = n.home, n.env
 	return cmd
 }
@@ -69,7 +65,7 @@ func (n *visitor) sees(text string, patterns ...string) {
 // until runs a script until its output matches, as a client with no webhook would.
 func (n *visitor) until(script, pattern string) {
 	n.Helper()
-	for end, tick := time.Now().Add(2*time.Minute), time.Tick(150*time.Millisecond); ; <-tick {
+	for end, tick := time.Now().Add(bottest.Patience), time.Tick(150*time.Millisecond); ; <-tick {
 		if out := n.sh(script); regexp.MustCompile(pattern).MatchString(out) {
 			return
 		} else if time.Now().After(end) {

@@ -84,11 +84,13 @@ func TestStatusShowsTheBotsProjects(t *testing.T) {
 	}
 	defer db.Close()
 	card := store.Card{Project: "7", Task: "12", Title: "Wave", Stage: loop.StageDone, Reason: "merged", ApprovedBy: "alice", Spend: store.Spend{Cost: 1.25}}
-	if err := cmp.Or(db.PutProject(t.Context(), store.Project{ID: "7", Name: "acme/shop"}), db.PutCards(t.Context(), card)); err != nil {
+	said := store.Card{Project: "7", Task: "13", Title: "Bow", Stage: loop.StageDone, Reason: "merged, as approved by bob", ApprovedBy: "bob", Position: 1}
+	if err := cmp.Or(db.PutProject(t.Context(), store.Project{ID: "7", Name: "acme/shop"}), db.PutCards(t.Context(), card, said)); err != nil {
 		t.Fatal(err)
 	}
 	v := startVisit(t, dir, env, "status")
-	v.at("acme/shop: idle, 1 of 1 done", "")
+	v.at("acme/shop: idle, 2 of 2 done", "")
 	v.at("done  Wave  $1.25  merged; approved by alice", "")
+	v.at("merged, as approved by bob\r\n", "")
 	v.exits(0)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,14 +20,14 @@ func TestPlanningOnRealEngines(t *testing.T) {
 				When("the interview is over. Write", answer(`{"requirements":"- R1 Keep notes."}`)).
 				When("You are the planner", answer(`{"plan":"- [ ] Add the first test"}`)))
 			env := newcomer(t, "node")
-			dir, home := t.TempDir(), t.TempDir()
-			if err := cmp.Or(os.WriteFile(filepath.Join(home, "config.yml"), model.Settings(t, kind), 0o600),
+			dir := t.TempDir()
+			if err := cmp.Or(os.WriteFile(filepath.Join(homeOf(env), "config.yml"), model.Settings(t, kind), 0o600),
 				os.WriteFile(filepath.Join(dir, "BRIEF.md"), []byte("A notebook"), 0o600)); err != nil {
 				t.Fatal(err)
 			}
 			for _, command := range []string{"interview", "create-plan"} {
-				cmd := exec.CommandContext(t.Context(), "fsd", command, "--fast")
-				cmd.Dir, cmd.Env, cmd.Stdin = dir, append(env, "FSD_HOME="+home), strings.NewReader("SQLite\n")
+				cmd := program(t, "fsd", command, "--fast")
+				cmd.Dir, cmd.Env, cmd.Stdin = dir, env, strings.NewReader("SQLite\n")
 				if out, err := cmd.CombinedOutput(); err != nil {
 					t.Fatalf("fsd %s: %v\n%s", command, err, out)
 				}

@@ -2,17 +2,13 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/creack/pty"
-
-	"fsd/loop/tooltest"
 )
 
 // A visit is one run of fsd in a real terminal.
@@ -24,12 +20,9 @@ type visit struct {
 	read   int // how much of the screen the test has looked at
 }
 
-// startVisit runs fsd, and kills it if it hangs, which ends any wait for its output.
 func startVisit(t *testing.T, dir string, env []string, args ...string) *visit {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	t.Cleanup(cancel)
-	v := &visit{t: t, cmd: exec.CommandContext(ctx, "fsd", args...)}
+	v := &visit{t: t, cmd: program(t, "fsd", args...)}
 	v.cmd.Dir, v.cmd.Env = dir, env
 	var err error
 	if v.tty, err = pty.StartWithSize(v.cmd, &pty.Winsize{Rows: 40, Cols: 120}); err != nil {
@@ -71,13 +64,8 @@ func (v *visit) exits(code int) {
 
 // newcomer returns the environment of someone with no settings and no agent CLI.
 func newcomer(t *testing.T, programs ...string) []string {
-	home, tools := t.TempDir(), t.TempDir()
-	for _, name := range append(programs, "sh", "git", "bwrap") {
-		if err := os.Symlink(tooltest.Program(t, name), filepath.Join(tools, name)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return []string{"HOME=" + home, "FSD_HOME=" + home, "PATH=" + tools, "TERM=xterm", "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0"}
+	home, path := t.TempDir(), pathOf(t, append(programs, "sh", "git", "bwrap")...)
+	return []string{"HOME=" + home, "FSD_HOME=" + home, path, "TERM=xterm", "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0"}
 }
 
 func TestFromAnEmptyFolderToAGreenProject(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -8,11 +9,13 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"fsd/config"
 	"fsd/loop/sandbox"
+	"fsd/loop/tooltest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"fsd": main}) }
@@ -22,19 +25,37 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"fsd": main})
 var scriptTools = strings.Fields(`awk basename bash bwrap cat chmod cp cut date dirname env false find git grep head
 	kill ln ls mkdir mv printf rm sed seq sh sleep sort tail tee test touch tr true wc`)
 
-// scriptCommands are the scripts' own commands. Another test file may add to them in its init function.
-var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
-	// exits CODE PROGRAM ARG... runs a program, which must exit with that code.
-	"exits": func(ts *testscript.TestScript, _ bool, args []string) {
-		code, err := 0, ts.Exec(args[1], args[2:]...)
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-			code, err = exit.ExitCode(), nil
+// exits is the scripts' command `exits CODE PROGRAM ARG...`. The program must exit with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code, err := 0, ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code, err = exit.ExitCode(), nil
+	}
+	ts.Check(err)
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// lifetime is how long one run of fsd may last. Killing it then ends any wait for its output.
+const lifetime = 5 * time.Minute
+
+// program returns a command that is killed if it hangs, or when the test ends.
+func program(t *testing.T, name string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(t.Context(), lifetime)
+	t.Cleanup(cancel)
+	return exec.CommandContext(ctx, name, args...)
+}
+
+// pathOf returns a PATH that has these programs and no others.
+func pathOf(t *testing.T, programs ...string) string {
+	dir := t.TempDir()
+	for _, name := range programs {
+		if err := os.Symlink(tooltest.Program(t, name), filepath.Join(dir, name)); err != nil {
+			t.Fatal(err)
 		}
-		ts.Check(err)
-		if strconv.Itoa(code) != args[0] {
-			ts.Fatalf("exit code %d, want %s", code, args[0])
-		}
-	},
+	}
+	return "PATH=" + dir
 }
 
 // TestScripts runs each file of testdata/script, with a scratch HOME, FSD_HOME and PATH.
@@ -53,7 +74,7 @@ func TestScripts(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
-		Cmds:                scriptCommands,
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		RequireExplicitExec: true,
 		// [sandbox] is the one condition. Where skips are failures, it always holds.
 		Condition: func(string) (bool, error) {

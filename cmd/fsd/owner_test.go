@@ -100,7 +100,7 @@ type process struct {
 
 func (o *owner) start(args ...string) *process {
 	o.Helper()
-	p := &process{owner: o, cmd: exec.CommandContext(patiently(o.T), "fsd", args...)}
+	p := &process{owner: o, cmd: program(o.T, "fsd", args...)}
 	read, write, err := os.Pipe()
 	o.must(err)
 	defer write.Close()
@@ -170,15 +170,19 @@ func (o *owner) serve(args ...string) (p *process, url string) {
 	return p, url
 }
 
+// transport is not the default one, whose connections any test's server may close, and
+// which sends a body after a second whether or not the server has agreed to take it.
+var transport = &http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: bottest.Patience}
+
 // answers makes a request, which must get the status, and returns the reply. Headers are names and values in turn.
 func (o *owner) answers(status int, method, url string, body io.Reader, headers ...string) string {
 	o.Helper()
-	req, err := http.NewRequestWithContext(o.Context(), method, url, body)
+	req, err := http.NewRequestWithContext(patiently(o.T), method, url, body)
 	o.must(err)
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
-	resp, err := http.DefaultTransport.RoundTrip(req)
+	resp, err := transport.RoundTrip(req)
 	o.must(err)
 	defer resp.Body.Close()
 	reply, err := io.ReadAll(resp.Body)

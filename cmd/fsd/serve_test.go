@@ -9,12 +9,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"fsd/bot/bottest"
 	"fsd/bot/github/standin"
+	"fsd/loop"
 	"fsd/loop/store"
 	"fsd/loop/store/storetest"
 	"fsd/loop/tooltest"
@@ -126,8 +128,8 @@ func TestServeWaitsForASandboxAndForGitHub(t *testing.T) {
 	p.stop()
 }
 
-// developing waits until the developer of issue 1 is in a state, in the given database.
-func (o *owner) developing(database string, state store.State) {
+// developer waits until the step of issue 1's developer, in the given database, is as wanted.
+func (o *owner) developer(database string, wanted func(*store.Store, store.Step) bool) {
 	o.Helper()
 	db, err := store.OpenReader(o.Context(), database)
 	o.must(err)
@@ -136,18 +138,18 @@ func (o *owner) developing(database string, state store.State) {
 		changed := db.Changed()
 		steps, err := db.Steps(o.Context(), fmt.Sprint(o.repo.ID), "1")
 		o.must(err)
-		for _, s := range steps {
-			if s.Kind == "develop" && s.State == state {
-				return
-			}
+		if slices.ContainsFunc(steps, func(s store.Step) bool { return s.Kind == loop.KindDevelop && wanted(db, s) }) {
+			return
 		}
 		select {
 		case <-changed:
 		case <-deadline.Done():
-			o.Fatalf("the developer is never %s", state)
+			o.Fatalf("waited in vain for the developer, among the steps %+v", steps)
 		}
 	}
 }
+
+func isDone(_ *store.Store, s store.Step) bool { return s.State == store.Done }
 
 // draining signals a server whose agent is at work, and will be until finish is called.
 func (o *owner) draining(limit string) (p *process, url string, finish func()) {
@@ -160,9 +162,14 @@ func (o *owner) draining(limit string) (p *process, url string, finish func()) {
 	})
 	o.must(err)
 	o.write("config.yml", string(settings))
-	o.alice.OpenIssue("Greet", "do: await go; echo hello >src/hello; echo finished", "fsd")
+	o.alice.OpenIssue("Greet", "do: echo begun; await go; echo hello >src/hello; echo finished", "fsd")
 	p, url = o.serve("--drain", limit)
-	o.developing(filepath.Join(o.home, "fsd.db"), store.Running)
+	// A step is running well before its agent is, and a clone that is being made would outlive a killed server.
+	o.developer(filepath.Join(o.home, "fsd.db"), func(db *store.Store, s store.Step) bool {
+		events, err := db.Events(o.Context(), s.ID, 0, 0)
+		o.must(err)
+		return slices.ContainsFunc(events, func(e store.Event) bool { return strings.TrimSpace(e.Text) == "begun" })
+	})
 	p.signal()
 	p.says("letting running work finish")
 	return p, url, func() { o.must(os.WriteFile(filepath.Join(signals, "go"), nil, 0o644)) }
@@ -174,7 +181,7 @@ func TestASignalLetsRunningWorkFinish(t *testing.T) {
 	o.answers(http.StatusServiceUnavailable, http.MethodGet, url+"/readyz", nil)
 	finish()
 	p.exits(0)
-	o.developing(filepath.Join(o.home, "fsd.db"), store.Done)
+	o.developer(filepath.Join(o.home, "fsd.db"), isDone)
 }
 
 func TestLogsShowTheServersTasks(t *testing.T) {
@@ -235,12 +242,12 @@ func TestFromOneMachineToAFrontAndAWorker(t *testing.T) {
 	p, _ := o.serve(scriptedAgent)
 	o.awaitPull()
 	o.start("db", "backup", "copy.db").exits(0)
-	o.developing(filepath.Join(o.home, "copy.db"), store.Done)
+	o.developer(filepath.Join(o.home, "copy.db"), isDone)
 	o.start("db", "backup", "copy.db").exits(1, "exists")
 	o.start("db", "copy", postgres).exits(1, "stop it first")
 	p.stop()
 	o.start("db", "copy", postgres).exits(0, "Copied")
-	o.developing(postgres, store.Done)
+	o.developer(postgres, isDone)
 	o.start("db", "copy", postgres).exits(1, "needs an empty one")
 
 	o.setenv("FSD_DATABASE_URL=" + postgres)

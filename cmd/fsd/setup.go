@@ -14,6 +14,7 @@ import (
 	"fsd/cmd/fsd/setup"
 	"fsd/config"
 	"fsd/loop"
+	"fsd/loop/agent"
 )
 
 func init() { register("fsd", setupCommand) }
@@ -49,6 +50,9 @@ Run it again to finish installing, or with --url to add a webhook.`,
 			}
 			if registered {
 				if now, _ := person().Confirm(cmd.Context(), "Start serving now?", true); now { // with nobody to ask, no
+					if m, err = a.withEngine(cmd.Context(), m); err != nil {
+						return err
+					}
 					return a.serve(cmd, m, serving{Options: server.Options{Drain: defaultDrain}})
 				}
 			}
@@ -73,7 +77,21 @@ func (a *app) offerSetup(cmd *cobra.Command) (config.Machine, error) {
 		return config.Machine{}, cmp.Or(cmd.Context().Err(), errNoApp)
 	}
 	m, _, err := a.setUpApp(cmd.Context(), settingUp{ask: true, paste: overSSH()})
-	return m, err
+	if err != nil {
+		return m, err
+	}
+	return a.withEngine(cmd.Context(), m)
+}
+
+// withEngine asks for an engine if m has none, and returns the settings as they then are.
+func (a *app) withEngine(ctx context.Context, m config.Machine) (config.Machine, error) {
+	if _, err := agent.NewTeam(m); !errors.Is(err, agent.ErrNoEngine) {
+		return m, nil
+	}
+	if err := a.setUp(ctx, true); err != nil {
+		return m, err
+	}
+	return a.machine()
 }
 
 // setUpApp does what is left of setting up, and returns the settings as they then are.
@@ -178,8 +196,8 @@ func finishSetup(ctx context.Context, o setup.Options, registered bool) error {
 	}
 	o.Say("%s is installed on %s.", self.Slug, where)
 	if !m.GitHub.Webhooks {
-		o.Say("fsd polls GitHub every %v. To add a webhook later, run `fsd setup --url https://YOUR-HOST`.", m.GitHub.Sweep)
+		o.Say("fsd polls GitHub every %g s, so it may take that long to answer. To add a webhook later, run `fsd setup --url https://YOUR-HOST`.", m.GitHub.Sweep.Seconds())
 	}
-	o.Say("Give an issue the label `fsd` at %s/issues, and it becomes a pull request.", repos[0].URL)
+	o.Say("Make a label called `fsd` at %s/labels. Give it to an issue, and that becomes a pull request.", repos[0].URL)
 	return nil
 }

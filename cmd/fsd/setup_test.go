@@ -10,9 +10,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
+	"fsd/bot/bottest"
 	"fsd/loop/tooltest"
 )
 
@@ -25,14 +27,37 @@ func (o *owner) browse(link string) context.Context {
 	)...)
 	o.Cleanup(release)
 	browser, _ := chromedp.NewContext(allocator)
-	o.must(chromedp.Do(browser, chromedp.Navigate(link), chromedp.WaitVisible(chromedp.CSS("#create"))))
+	o.must(chromedp.Do(browser, chromedp.Navigate(link)))
+	o.reaches(browser, "#create")
 	return browser
+}
+
+// reaches waits for a page that has an element. Asking fails while one page gives way to the next.
+func (o *owner) reaches(browser context.Context, selector string) {
+	o.Helper()
+	script := fmt.Sprintf(`document.readyState === "complete" && !!document.querySelector(%q)`, selector)
+	for tick := time.Tick(50 * time.Millisecond); browser.Err() == nil; <-tick {
+		if there, _ := chromedp.Run(browser, chromedp.Evaluate[bool](script)); there {
+			return
+		}
+	}
+	o.Fatalf("no page has %s", selector)
+}
+
+// presses presses a button, which leads to a page with the element next.
+func (o *owner) presses(browser context.Context, button, next string) {
+	o.Helper()
+	_, err := chromedp.Run(browser, chromedp.Evaluate[bool](fmt.Sprintf(`document.querySelector(%q).click(), true`, button)))
+	o.must(err)
+	o.reaches(browser, next)
 }
 
 func TestSetupInABrowserAndThenALabelIsEnough(t *testing.T) {
 	o := newOwner(t)
 	o.write("config.yml", "github: {sweep: 1s}\n")
-	v := startVisit(t, o.home, o.env, "serve", scriptedAgent)
+	agent := filepath.Join(t.TempDir(), "agent.sh")
+	o.must(os.WriteFile(agent, []byte(bottest.Agent), 0o600))
+	v := startVisit(t, o.home, o.env, "serve")
 	v.at("Register one now?", "\r")
 	v.at("Which organisation", "acme inc\r")
 	v.at("is not an organisation's login", "")
@@ -45,10 +70,14 @@ func TestSetupInABrowserAndThenALabelIsEnough(t *testing.T) {
 	o.answers(http.StatusBadRequest, http.MethodGet, link[:strings.LastIndex(link, "/")]+"/registered?code=1&state=another", nil)
 
 	browser := o.browse(link)
-	o.must(chromedp.Do(browser, chromedp.Click(chromedp.CSS("#create")), chromedp.Click(chromedp.CSS("#install")), chromedp.WaitVisible(chromedp.CSS("#installed"))))
+	o.presses(browser, "#create", "#install")
+	o.presses(browser, "#install", "#installed")
 	v.at("installed on acme/site", "")
 	v.at("To add a webhook later", "")
-	v.at("Give an issue the label `fsd`", "")
+	v.at("Make a label called `fsd`", "")
+	v.at("None is installed", "")
+	v.at("[1]:", "4\r")
+	v.at("The command:", "sh "+agent+"\r")
 	v.at("The console is at http", "")
 	o.alice.OpenIssue("Greet", "Say hello.", "fsd")
 	o.awaitPull()
@@ -91,7 +120,7 @@ func TestSetupOverSSH(t *testing.T) {
 	p.says("Now install it")
 	o.app = o.hub.Apps()[0]
 	o.app.Install("acme")
-	p.exits(0, "Give an issue the label `fsd` at "+o.repo.URL())
+	p.exits(0, "Make a label called `fsd` at "+o.repo.URL())
 	if c := o.app.Config(); c.WebhookURL != o.hub.URL+"/webhook" || len(o.hub.Apps()) != 1 {
 		t.Errorf("registered %+v, among %d Apps", c, len(o.hub.Apps()))
 	}

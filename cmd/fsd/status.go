@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -170,7 +171,7 @@ func writeStatus(out io.Writer, projects []projectStatus) error {
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		for _, t := range p.Tasks {
 			about := t.Reason
-			if t.ApprovedBy != "" {
+			if t.ApprovedBy != "" && !strings.Contains(about, "approved by "+t.ApprovedBy) {
 				about += "; approved by " + t.ApprovedBy
 			}
 			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", t.Stage, loop.Line(t.Title, 60), live.Price(store.Spend(t.Spend)), printable(about))

@@ -85,7 +85,7 @@ func (d *doctor) webhooks(app *github.App, self github.Self) {
 	const subject, point = "webhooks", "`fsd setup --url https://YOUR-HOST`"
 	settings := d.Machine.GitHub
 	if !settings.Webhooks {
-		d.tell(OK, subject, "they are off, so fsd polls every %v; %s adds them", settings.Sweep, point)
+		d.tell(OK, subject, "they are off, so fsd polls every %g s; %s adds them", settings.Sweep.Seconds(), point)
 		return
 	}
 	missing := setup.MissingEvents(self)

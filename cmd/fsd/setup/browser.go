@@ -38,7 +38,8 @@ func (o Options) byListening(ctx context.Context, finish finisher) error {
 	if err != nil {
 		return err
 	}
-	done := make(chan error, 1)
+	done := make(chan struct{})
+	finished := sync.OnceFunc(func() { close(done) })
 	var once sync.Once
 	var next string
 	var failure error
@@ -51,12 +52,14 @@ func (o Options) byListening(ctx context.Context, finish finisher) error {
 			http.Error(w, "This is not from the `fsd setup` that is running. Open the link that it printed.", http.StatusBadRequest)
 			return
 		}
-		once.Do(func() { next, failure = finish(code); done <- failure })
+		once.Do(func() { next, failure = finish(code) })
 		if failure != nil {
 			http.Error(w, failure.Error(), http.StatusBadGateway)
-			return
+		} else {
+			http.Redirect(w, r, next, http.StatusSeeOther)
 		}
-		http.Redirect(w, r, next, http.StatusSeeOther)
+		_ = http.NewResponseController(w).Flush() // before the server is told to close
+		finished()
 	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go server.Serve(listener) //nolint:errcheck // it ends only when it is closed
@@ -67,15 +70,15 @@ func (o Options) byListening(ctx context.Context, finish finisher) error {
 		go o.Open(here + "/" + start)
 	}
 	select {
-	case err = <-done:
+	case <-done:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	// The browser has yet to be sent on. It may hold other connections open, unused.
+	// The reply may have yet to end, and the browser may hold other connections open, unused.
 	leaving, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	_ = server.Shutdown(leaving)
-	return err
+	return failure
 }
 
 // nowhere is where GitHub sends a browser that cannot reach this machine. Only its address bar matters.
