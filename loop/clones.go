@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -8,9 +9,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 
+	"fsd/loop/repo"
 	"fsd/loop/sandbox"
 )
 
@@ -20,6 +23,35 @@ type clones struct {
 	mu   sync.Mutex
 	dir  string
 	lock *flock.Flock
+
+	spare  atomic.Pointer[spare]
+	chores sync.WaitGroup // the making and removing that no step waits for
+}
+
+// litter is what set-up and tests leave in a clone that nobody means to commit.
+const litter = "node_modules/\n.venv/\n__pycache__/\n.pytest_cache/\n"
+
+// clone returns a new folder that holds a fresh "clone" of commit and an empty "home".
+func (r *Runner) clone(ctx context.Context, m *repo.Mirror, commit string) (root string, err error) {
+	if root, err = r.scratchDir(); err != nil {
+		return "", err
+	}
+	info := filepath.Join(root, "clone", ".git", "info")
+	err = errors.Join(os.Mkdir(filepath.Join(root, "home"), 0o700), m.Checkout(ctx, commit, filepath.Join(root, "clone")))
+	if err == nil {
+		err = errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "exclude"), []byte(litter), 0o600))
+	}
+	if err != nil {
+		r.remove(root)
+		return "", fmt.Errorf("cannot make a clone: %w", err)
+	}
+	return root, nil
+}
+
+func (r *Runner) remove(root string) {
+	if err := sandbox.RemoveAll(root); err != nil {
+		r.log.Warn("cannot remove a clone", "error", err)
+	}
 }
 
 // scratchDir returns a new folder for one step. The first call clears out what crashes left behind.
@@ -63,6 +95,8 @@ func removeClones(dir string, lock *flock.Flock) error {
 // Close removes the runner's folder for clones. Let its steps end first.
 func (r *Runner) Close() error {
 	c := &r.clones
+	r.setSpare(nil)
+	c.chores.Wait()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lock == nil {

@@ -81,7 +81,8 @@ func (r *Runner) Converse(ctx context.Context, p Project, key string, q Consult)
 	if err != nil {
 		return nil, err
 	}
-	out, err := r.run(ctx, step.ID, 0)
+	j := &job{r: r, conversing: true}
+	out, err := j.run(ctx, step.ID, 0)
 	switch {
 	case out.Failure != nil:
 		return nil, out.Failure
@@ -123,6 +124,9 @@ func (j *job) read(ctx context.Context, commit string, call agent.Call, runs boo
 		return called{}, err
 	}
 	defer j.discard(w)
+	if j.conversing {
+		j.r.makeSpare(j.p.Mirror, commit)
+	}
 	b := brief{Call: call}
 	b.Mode = config.ModePlan
 	if runs && j.p.Settings.Mode != config.ModePlan {

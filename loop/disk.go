@@ -33,6 +33,7 @@ func (j *job) doOnDisk(ctx context.Context) (Result, error) {
 		_ = os.Chtimes(dir, now, now) // it need not exist
 	}
 	if err != nil || j.Kind == KindDevelop && out.Head == "" || out.Gate != nil && !out.Gate.Passed() {
+		j.removing.Wait()
 		if full := j.r.checkRoom(); full != nil && out.Head == "" {
 			return Result{}, full
 		}

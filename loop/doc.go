@@ -14,7 +14,7 @@
 // # Steps
 //
 // work.go runs a step on whichever machine takes the job, in a sandboxed clone
-// (workspace.go). There are three sorts: the developer changes code
+// (workspace.go, clones.go). There are three sorts: the developer changes code
 // (develop.go), the gate runs (gate.go defines it, trial.go runs it), or an
 // agent that can change nothing is consulted (consult.go), for a review, the
 // order of a plan's tasks or its acceptance. Every agent starts in call.go,

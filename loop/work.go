@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"fsd/loop/store"
@@ -25,6 +26,9 @@ type job struct {
 	p       Project
 	bundle  []byte // the commits that its result names
 	refused []string
+
+	conversing bool           // a person is waiting, and may well say more
+	removing   sync.WaitGroup // the workspaces that it has discarded
 }
 
 // work runs one step and stores its result. If it is interrupted, nothing is
@@ -34,11 +38,14 @@ func (r *Runner) work(ctx context.Context, lane store.Job) error {
 	if err != nil {
 		return err
 	}
-	_, err = r.run(ctx, id, lane.Crashes)
+	j := &job{r: r}
+	defer j.removing.Wait() // so that the slots bound the clones on disk
+	_, err = j.run(ctx, id, lane.Crashes)
 	return err
 }
 
-func (r *Runner) run(ctx context.Context, id int64, crashes int) (Result, error) {
+func (j *job) run(ctx context.Context, id int64, crashes int) (Result, error) {
+	r := j.r
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	r.running.Store(id, stop)
@@ -55,7 +62,7 @@ func (r *Runner) run(ctx context.Context, id int64, crashes int) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
-	j := &job{Step: step, r: r, p: step.In.Project}
+	j.Step, j.p = step, step.In.Project
 	go j.watch(running, stop)
 
 	var out Result

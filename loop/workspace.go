@@ -3,7 +3,6 @@ package loop
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -15,9 +14,6 @@ import (
 	"fsd/loop/sandbox"
 )
 
-// litter is what set-up and tests leave in a clone that nobody means to commit.
-const litter = "node_modules/\n.venv/\n__pycache__/\n.pytest_cache/\n"
-
 // A workspace is a fresh clone and a private home, for one step.
 type workspace struct {
 	root string
@@ -26,10 +22,12 @@ type workspace struct {
 
 // checkout makes a workspace at commit, with the project's dependency cache
 // under it. From then on the host runs nothing in it.
-func (j *job) checkout(ctx context.Context, commit string) (*workspace, error) {
-	root, err := j.r.scratchDir()
-	if err != nil {
-		return nil, err
+func (j *job) checkout(ctx context.Context, commit string) (_ *workspace, err error) {
+	root := j.r.takeSpare(j.p.Mirror, commit)
+	if root == "" {
+		if root, err = j.r.clone(ctx, j.p.Mirror, commit); err != nil {
+			return nil, err
+		}
 	}
 	w := &workspace{root: root, spec: sandbox.Spec{
 		Dir: filepath.Join(root, "clone"), Home: filepath.Join(root, "home"),
@@ -38,22 +36,16 @@ func (j *job) checkout(ctx context.Context, commit string) (*workspace, error) {
 	for _, name := range slices.Sorted(maps.Keys(j.p.Settings.Env)) {
 		w.spec.Env = append(w.spec.Env, name+"="+j.p.Settings.Env[name])
 	}
-	info := filepath.Join(w.spec.Dir, ".git", "info")
-	err = errors.Join(os.Mkdir(w.spec.Home, 0o700), j.p.Mirror.Checkout(ctx, commit, w.spec.Dir))
-	if err == nil {
-		err = errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "exclude"), []byte(litter), 0o600))
-	}
-	if err != nil {
-		j.discard(w)
-		return nil, fmt.Errorf("cannot make a clone: %w", err)
-	}
 	return w, nil
 }
 
+// discard starts to remove a workspace. A large one takes as long as to make, and the step's result need not wait.
 func (j *job) discard(w *workspace) {
-	if err := sandbox.RemoveAll(w.root); err != nil {
-		j.r.log.Warn("cannot remove a clone", "error", err)
-	}
+	j.removing.Add(1)
+	j.r.clones.chores.Go(func() {
+		defer j.removing.Done()
+		j.r.remove(w.root)
+	})
 }
 
 // enter starts a sandbox, and leave ends it and everything in it.
