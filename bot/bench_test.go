@@ -21,6 +21,26 @@ func benchWorld(b *testing.B, files standin.Files) *bottest.World {
 	return bottest.On(b, hub, files)
 }
 
+// waits collects how long people wait for the bot, by what they wait for.
+type waits map[string][]time.Duration
+
+// time runs act on a bot that is at rest, and times it until done.
+func (all waits) time(w *bottest.World, name string, act func(), done func() bool) {
+	quiet(w, "it is at rest", func() bool { return true })
+	began := time.Now()
+	act()
+	w.Await(name, done)
+	all[name] = append(all[name], time.Since(began))
+}
+
+func (all waits) report(b *testing.B) {
+	for name, times := range all {
+		b.ReportMetric(percentile(times, 50), name+"-p50-ms")
+		b.ReportMetric(percentile(times, 95), name+"-p95-ms")
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
 // percentile returns one of times, in milliseconds.
 func percentile(times []time.Duration, p int) float64 {
 	slices.Sort(times)
@@ -120,32 +140,20 @@ func history(b *testing.B, commits int) (dir string) {
 func BenchmarkMainRoad(b *testing.B) {
 	for _, s := range settings {
 		b.Run(s.name, func(b *testing.B) {
-			w := s.start(b)
-			var label, ready, approve []time.Duration
+			w, all := s.start(b), waits{}
 			for i := 0; b.Loop(); i++ {
 				issue := w.Alice.OpenIssue(fmt.Sprint("Task ", i), fmt.Sprintf("do: date +%%s%%N > src/%d.txt", i))
-				quiet(w, "the issue is seen", func() bool { return true })
-				began := time.Now()
-				w.Alice.Label(issue, "fsd")
-				quiet(w, "it is ready", func() bool { return says(w, issue, "**Ready.**") })
-				ready = append(ready, time.Since(began))
+				var began time.Time
+				all.time(w, "ready", func() { began = time.Now(); w.Alice.Label(issue, "fsd") }, func() bool { return says(w, issue, "**Ready.**") })
 				var running int64
 				if _, err := fmt.Sscan(w.Repo.File(w.Repo.Pull(issue+1).HeadRef, fmt.Sprintf("src/%d.txt", i)), &running); err != nil {
 					b.Fatal(err)
 				}
-				label = append(label, time.Unix(0, running).Sub(began))
-
-				began = time.Now()
-				w.Alice.Comment(issue+1, "/approve")
-				w.Await("it has merged", func() bool { return w.Repo.Pull(issue + 1).Merged })
-				approve = append(approve, time.Since(began))
-				quiet(w, "it is done", func() bool { return says(w, issue, "**Done.**") })
+				all["label"] = append(all["label"], time.Unix(0, running).Sub(began))
+				all.time(w, "approve", func() { w.Alice.Comment(issue+1, "/approve") }, func() bool { return w.Repo.Pull(issue + 1).Merged })
+				w.Await("it is done", func() bool { return says(w, issue, "**Done.**") })
 			}
-			for name, times := range map[string][]time.Duration{"label": label, "ready": ready, "approve": approve} {
-				b.ReportMetric(percentile(times, 50), name+"-p50-ms")
-				b.ReportMetric(percentile(times, 95), name+"-p95-ms")
-			}
-			b.ReportMetric(0, "ns/op")
+			all.report(b)
 		})
 	}
 }
