@@ -132,11 +132,6 @@ func (a Actor) EditComment(id int64, body string) {
 // DeleteComment deletes a comment of either kind.
 func (a Actor) DeleteComment(id int64) { a.do("DELETE", nil, "%s", a.commentPath(id)) }
 
-// React reacts to a comment of either kind, as with "+1".
-func (a Actor) React(id int64, content string) {
-	a.do("POST", obj{"content": content}, "%s/reactions", a.commentPath(id))
-}
-
 // OpenPull opens a pull request from the branch head, and returns its number.
 func (a Actor) OpenPull(head, base, title, body string) int {
 	return field[int](a.do("POST", obj{"head": head, "base": base, "title": title, "body": body}, "/pulls"), "number")

@@ -37,9 +37,9 @@ func (c *call) mergePull() (any, error) {
 }
 
 // mayMerge says why a pull request cannot merge by any method, conflicts apart.
-func (is *issue) mayMerge(who identity, sha string) error {
+func (is *issue) mayMerge(sha string) error {
 	p := is.pull
-	switch broken := is.repo.rulesFor(who, p.baseRef).againstMerge(is); {
+	switch broken := is.repo.rules[p.baseRef].againstMerge(is); {
 	case !is.open():
 		return errNotMergeable
 	case p.draft:
@@ -61,7 +61,7 @@ func (is *issue) merge(who identity, in mergeRequest, fromQueue bool) error {
 	r, p := is.repo, is.pull
 	in.Method = cmp.Or(in.Method, "merge")
 	baseRef := p.baseRef
-	switch rules, err := r.rulesFor(who, baseRef), is.mayMerge(who, in.SHA); {
+	switch rules, err := r.rules[baseRef], is.mayMerge(in.SHA); {
 	case !slices.Contains(mergeMethods, in.Method):
 		return invalid("merge_method", "%q is not a merge method", in.Method)
 	case err != nil:
@@ -71,8 +71,7 @@ func (is *issue) merge(who identity, in mergeRequest, fromQueue bool) error {
 		return violation("Changes must be made through the merge queue")
 	case !slices.Contains(r.settings.MergeMethods, in.Method):
 		return refuse(405, "%s are not allowed on this repository.", map[string]string{"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}[in.Method])
-	case rules.MergeMethods != nil && !slices.Contains(rules.MergeMethods, in.Method),
-		rules.LinearHistory && in.Method == "merge", rules.SignedCommits && in.Method == "rebase":
+	case rules.LinearHistory && in.Method == "merge", rules.SignedCommits && in.Method == "rebase":
 		return violation("The merge method " + in.Method + " is not allowed on this branch.")
 	}
 	sha, err := is.mergeCommit(who.user, in)
@@ -163,7 +162,7 @@ func (c *call) mergeAsync() (any, error) {
 		return is.mergeResult(nil), nil
 	case !is.open() || p.draft:
 		c.status = http.StatusBadRequest
-		return is.mergeResult(is.mayMerge(c.identity, "")), nil
+		return is.mergeResult(is.mayMerge("")), nil
 	}
 	var err error
 	switch hasQueue := c.repo.rules[p.baseRef].MergeQueue; {
@@ -172,7 +171,7 @@ func (c *call) mergeAsync() (any, error) {
 	case !hasQueue || in.Action == "direct_merge":
 		err = is.merge(c.identity, in, false)
 	default:
-		if err = is.mayMerge(c.identity, in.SHA); err == nil {
+		if err = is.mayMerge(in.SHA); err == nil {
 			p.queued = is.record(c.user, "added_to_merge_queue", nil).id
 		}
 	}

@@ -120,11 +120,6 @@ func (is *issue) follow(by *user, branch, sha string) error {
 		if !r.contains(sha, p.head) {
 			is.record(by, "head_ref_force_pushed", obj{"commit_id": sha})
 		}
-		for _, v := range p.reviews {
-			if v.state == approved && r.rules[p.baseRef].DismissStale {
-				v.dismiss(by)
-			}
-		}
 		return cmp.Or(is.carryApprovals(sha), is.begin(by, "synchronize"))
 	}
 	return nil

@@ -92,7 +92,7 @@ func (r *Repo) objection(who identity, ref, sha string) string {
 	if r.addsSecret(sha) {
 		return "push declined due to repository rule violations: Push cannot contain secrets"
 	}
-	if broken := r.rulesFor(who, branch).againstPush(r, r.refs[ref], sha); broken != "" {
+	if broken := r.rules[branch].againstPush(r, r.refs[ref], sha); broken != "" {
 		return "push declined due to repository rule violations: " + broken
 	}
 	return ""

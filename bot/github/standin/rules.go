@@ -9,10 +9,8 @@ import (
 
 // Rules are a ruleset on one branch. They bind pushes and merges alike.
 type Rules struct {
-	PullRequired   bool // implied by Approvals, MergeMethods and MergeQueue
+	PullRequired   bool // implied by Approvals and MergeQueue
 	Approvals      int
-	DismissStale   bool     // a push dismisses approvals
-	MergeMethods   []string // nil allows all
 	RequiredChecks []string
 	Strict         bool // a branch must be up to date to merge
 	LinearHistory  bool
@@ -20,7 +18,6 @@ type Rules struct {
 	MergeQueue     bool // see [Repo.RunMergeQueue]
 	NoForcePush    bool
 	NoDeletion     bool
-	AdminsBypass   bool
 	// Classic makes them classic branch protection, which shows only its required checks.
 	Classic bool
 }
@@ -31,15 +28,8 @@ func (r *Repo) SetRules(branch string, rules Rules) {
 	r.rules[branch] = rules
 }
 
-func (r *Repo) rulesFor(who identity, branch string) Rules {
-	if rules := r.rules[branch]; !rules.AdminsBypass || r.role(who.user) < Admin {
-		return rules
-	}
-	return Rules{}
-}
-
 func (u Rules) needsPull() bool {
-	return u.PullRequired || u.Approvals > 0 || u.MergeMethods != nil || u.MergeQueue
+	return u.PullRequired || u.Approvals > 0 || u.MergeQueue
 }
 
 // againstPush names a rule that forbids moving the branch from old to sha.
@@ -113,8 +103,8 @@ func (u Rules) json() (rules []obj) {
 	add(u.LinearHistory, "required_linear_history", nil)
 	add(u.SignedCommits, "required_signatures", nil)
 	add(u.needsPull(), "pull_request", obj{
-		"required_approving_review_count": u.Approvals, "dismiss_stale_reviews_on_push": u.DismissStale,
-		"allowed_merge_methods":     pick(u.MergeMethods == nil, mergeMethods, u.MergeMethods),
+		"required_approving_review_count": u.Approvals, "dismiss_stale_reviews_on_push": false,
+		"allowed_merge_methods":     mergeMethods,
 		"require_code_owner_review": false, "require_last_push_approval": false, "required_review_thread_resolution": false,
 	})
 	add(len(u.RequiredChecks) > 0, "required_status_checks", obj{

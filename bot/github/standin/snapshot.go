@@ -42,10 +42,8 @@ type Comment struct {
 	Reactions    []Reaction
 
 	// Only a comment on a diff has these.
-	Path      string
-	Line      int
-	ReviewID  int64
-	InReplyTo int64
+	Path string
+	Line int
 }
 
 // A Reaction is one user's emoji on a comment.
@@ -94,14 +92,10 @@ func (is *issue) pullSnapshot() Pull {
 }
 
 func (m *comment) snapshot() Comment {
-	out := Comment{
-		ID: m.id, Author: m.author.login, Body: m.body, Edited: len(m.edits) > 0, Path: m.path, Line: m.line, InReplyTo: m.replyTo,
+	return Comment{
+		ID: m.id, Author: m.author.login, Body: m.body, Edited: len(m.edits) > 0, Path: m.path, Line: m.line,
 		Reactions: each(m.reactions, func(x reaction) Reaction { return Reaction{x.by.login, x.content} }),
 	}
-	if m.review != nil {
-		out.ReviewID = m.review.id
-	}
-	return out
 }
 
 // ofIssue returns f of issue n, or the zero value if there is none or, with
