@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -10,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"fsd/bot/bottest"
 	"fsd/bot/github/standin"
 	"fsd/loop"
 	"fsd/loop/store"
@@ -32,18 +32,22 @@ func TestThreeMachinesLoseAndDoubleNothing(t *testing.T) {
 	db := w.watch(url)
 	for _, repo := range repos {
 		w.Await("the plan is filed", func() bool { return len(repo.Issues()) == 7 })
-		fallDue(t, db, repo)
+	}
+	// All at once, or the fourth tasks of some could take the slots that the first tasks of others need.
+	for _, repo := range repos {
+		bottest.Reschedule(t, db, idOf(repo), time.Now())
+		check(t, db.Poke(t.Context(), loop.LookAt(idOf(repo))))
 	}
 
 	// Alice approves what is ready all along, but for each last task until the frozen machine is back.
 	approved, wanted := map[string]bool{}, 5
 	until := func(what string, reached func(*standin.Repo) bool, enough int) {
 		t.Helper()
-		poll(t, what, func() bool {
+		bottest.Poll(t, what, func() bool {
 			for _, repo := range repos {
 				for issue := 1; issue <= wanted; issue++ {
 					if key := fmt.Sprint(repo.ID, "#", issue); !approved[key] && said(repo, issue, ready) > 0 {
-						approved[key] = repo.As("alice").Comment(pullOf(repo, issue).Number, "/approve") != 0
+						approved[key] = repo.As("alice").Comment(bottest.PullOf(repo, issue).Number, "/approve") != 0
 					}
 				}
 			}
@@ -70,7 +74,7 @@ func TestThreeMachinesLoseAndDoubleNothing(t *testing.T) {
 		return strings.Contains(repo.Issue(7).Body, "6 of 6 tasks done") && said(repo, 7, "The cycle took up") > 0 && len(repo.Branches()) == 1 &&
 			!strings.Contains(repo.File("main", "PLAN.md"), "[ ]")
 	}, 10)
-	poll(t, "the fleet rests", func() bool { idle, _ := db.Idle(t.Context()); return idle })
+	bottest.Poll(t, "the fleet rests", func() bool { idle, _ := db.Idle(t.Context()); return idle })
 
 	again := map[int]int{}
 	for _, repo := range repos {
@@ -83,16 +87,6 @@ func TestThreeMachinesLoseAndDoubleNothing(t *testing.T) {
 	}
 }
 
-// fallDue makes a repository's schedule due now. Every machine's sweep will find that.
-func fallDue(t *testing.T, db *store.Store, repo *standin.Repo) {
-	cycle := map[string]any{}
-	_, err := db.Get(t.Context(), idOf(repo), "cycle", &cycle)
-	check(t, err)
-	cycle["Next"] = time.Now()
-	check(t, db.Put(t.Context(), idOf(repo), "cycle", cycle))
-	check(t, db.Poke(t.Context(), loop.LookAt(idOf(repo))))
-}
-
 // checkFinished checks that each of six tasks was done once, and counts the calls that had to be made again.
 func checkFinished(t *testing.T, db *store.Store, repo *standin.Repo, again map[int]int) {
 	name := repo.Name()
@@ -102,11 +96,9 @@ func checkFinished(t *testing.T, db *store.Store, repo *standin.Repo, again map[
 	equal(t, name+": cycles", said(repo, 7, "The cycle took up"), 1)
 	log := repo.Log("main")
 	for issue := 1; issue <= 6; issue++ {
-		task, pull := fmt.Sprint(name, "#", issue), pullOf(repo, issue)
+		task, pull := fmt.Sprint(name, "#", issue), bottest.PullOf(repo, issue)
 		equal(t, task+": its file", repo.File("main", fmt.Sprintf("src/task-%d.txt", issue)), fmt.Sprintf("Task %d\n", issue))
-		equal(t, task+": commits", count(log, func(c standin.Commit) bool {
-			return regexp.MustCompile(fmt.Sprint("^Task ", issue)).MatchString(c.Message)
-		}), 1)
+		equal(t, task+": commits", count(log, func(c standin.Commit) bool { return strings.HasPrefix(c.Message, fmt.Sprint("Task ", issue)) }), 1)
 		equal(t, task+": comments", len(repo.Comments(issue)), 1)
 		equal(t, task+": comments on its pull request", len(repo.Comments(pull.Number)), 1)
 		equal(t, task+": reviews", len(repo.Reviews(pull.Number)), 1)
@@ -163,7 +155,7 @@ func BenchmarkFleet(b *testing.B) {
 				w.serve(fleet)
 			}
 			db := w.watch(fleet["database_url"].(string))
-			poll(b, "the fleet rests", func() bool {
+			bottest.Poll(b, "the fleet rests", func() bool {
 				projects, _ := db.Projects(b.Context())
 				idle, _ := db.Idle(b.Context())
 				return idle && len(projects) == len(repos)

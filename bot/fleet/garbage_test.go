@@ -104,7 +104,7 @@ func TestUnpushedWorkOutlivesItsMirror(t *testing.T) {
 	w := newWorld(t, standin.Files{".agent/reviewer": `await go; result '{"verdict":"approve"}'`})
 	w.Start()
 	issue := w.Alice.OpenIssue("Greet", "", "fsd")
-	poll(t, "the reviewer is called", func() bool { return calls(t, w.Store, steps(t, w.Store, w.Repo, issue, loop.KindReview)...) > 0 })
+	awaitReview(t, w.Store, w.Repo, issue)
 	w.Installation.Select(w.Repo, false)
 	w.awaitRetired()
 	w.Settle()

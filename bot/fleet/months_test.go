@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"fsd/bot/bottest"
 	"fsd/bot/github/standin"
 	"fsd/loop"
 	"fsd/loop/store"
@@ -24,11 +25,11 @@ func TestARepositoryIsFollowedInTheMiddleOfATask(t *testing.T) {
 	for name, change := range map[string]func(*world) (trunk string){
 		"renamed": func(w *world) string {
 			w.Repo.Rename("shop")
-			w.addRepo("acme/site", nil)
+			w.AddRepo("acme/site", nil)
 			return "main"
 		},
 		"transferred": func(w *world) string {
-			w.addRepo("globex/other", nil)
+			w.AddRepo("globex/other", nil)
 			w.App.Install("globex")
 			w.Repo.Transfer("globex")
 			return "main"
@@ -47,6 +48,7 @@ func TestARepositoryIsFollowedInTheMiddleOfATask(t *testing.T) {
 			w.awaitSaid(w.Repo, open, ready)
 			running := w.Alice.OpenIssue("Greet", waits, "fsd")
 			awaitCall(t, w.Store, w.Repo, running)
+			w.Look() // a look that lost the repository half-way would take its issues for deleted
 			trunk := change(w)
 			w.Alice.Commit(trunk, "Move on", standin.Files{"later.txt": "\n"})
 			w.Signal("go")
@@ -75,7 +77,7 @@ func TestWorkEndsWhenARepositoryGoesAndResumesWhenItIsBack(t *testing.T) {
 			}
 		},
 	} {
-		poll(t, fmt.Sprint("call ", i+1), func() bool { return calls(t, w.Store, steps(t, w.Store, w.Repo, issue, loop.KindDevelop)...) == i+1 })
+		bottest.Poll(t, fmt.Sprint("call ", i+1), func() bool { return calls(t, w.Store, steps(t, w.Store, w.Repo, issue, loop.KindDevelop)...) == i+1 })
 		away(true)
 		w.awaitRetired()
 		away(false)
@@ -102,7 +104,7 @@ func (w *world) awaitRetired() {
 
 func TestOneRepositorysTroubleHoldsUpNoOther(t *testing.T) {
 	w := newWorld(t, nil)
-	troubled := []*standin.Repo{w.addRepo("acme/broken", nil), w.addRepo("acme/hung", nil), w.addRepo("globex/limited", nil)}
+	troubled := []*standin.Repo{w.AddRepo("acme/broken", nil), w.AddRepo("acme/hung", nil), w.AddRepo("globex/limited", nil)}
 	w.App.Install("globex")
 	over := make(chan struct{})
 	defer close(over)
@@ -121,8 +123,8 @@ func TestOneRepositorysTroubleHoldsUpNoOther(t *testing.T) {
 		repo.As("alice").OpenIssue("Greet", "", "fsd")
 	}
 	w.Start()
-	poll(t, "the broken one is logged", func() bool { return strings.Contains(w.Errors.String(), "acme/broken") })
-	late := w.addRepo("acme/late", nil)
+	bottest.Poll(t, "the broken one is logged", func() bool { return strings.Contains(w.Errors.String(), "acme/broken") })
+	late := w.AddRepo("acme/late", nil)
 	w.approve(late, late.As("alice").OpenIssue("Greet", "", "fsd"))
 	for _, repo := range troubled {
 		equal(t, "comments in "+repo.Name(), len(repo.Comments(1)), 0)
@@ -133,7 +135,7 @@ func TestOneRepositorysTroubleHoldsUpNoOther(t *testing.T) {
 func TestRepositoriesTakeTurnsBehindAPersonsLabel(t *testing.T) {
 	w := newWorld(t, nil)
 	night := standin.Files{".github/fsd.yml": "", "PLAN.md": "- [ ] One\n  - do: :\n- [ ] Two\n  - do: :\n"}
-	early, late, labelled := w.addRepo("acme/early", night), w.addRepo("acme/late", night), w.addRepo("acme/labelled", nil)
+	early, late, labelled := w.AddRepo("acme/early", night), w.AddRepo("acme/late", night), w.AddRepo("acme/labelled", nil)
 	w.Machine.Parallel = 2
 	w.Start()
 	w.Settle()
@@ -171,7 +173,7 @@ git -c user.name=Ada -c user.email=ada@example.com commit -qm Start`)
 	check(t, err)
 	empty, err := w.Hub.CreateRepo("acme/empty", nil)
 	check(t, err)
-	quiet := w.addRepo("acme/quiet", standin.Files{".github/fsd.yml": "", "PLAN.md": boxes(1)})
+	quiet := w.AddRepo("acme/quiet", standin.Files{".github/fsd.yml": "", "PLAN.md": boxes(1)})
 	quiet.Configure(func(s *standin.Settings) { s.NoIssues = true })
 	w.Start()
 	for repo, reason := range map[*standin.Repo]string{w.Repo: "Git LFS", nested: "is a submodule", empty: "has no commit"} {
@@ -194,7 +196,7 @@ git -c user.name=Ada -c user.email=ada@example.com commit -qm Start`)
 
 func TestOnlyAllowedRepositoriesAreTouched(t *testing.T) {
 	w := newWorld(t, nil)
-	secret := w.addRepo("acme/secret", standin.Files{".github/fsd.yml": "", "PLAN.md": boxes(1)})
+	secret := w.AddRepo("acme/secret", standin.Files{".github/fsd.yml": "", "PLAN.md": boxes(1)})
 	w.Machine.Allow = []string{"ACME/si*"}
 	w.Start()
 	secret.As("alice").OpenIssue("Greet", "", "fsd")

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"fsd/bot/bottest"
 	"fsd/bot/github/standin"
 )
 
@@ -23,11 +24,12 @@ func TestASoakLeavesNothingBehind(t *testing.T) {
 	w := newWorld(t, files)
 	w.Pace() // or hundreds of tasks would all count as having just changed
 	repos := w.repos(max(2, *soak/100), files)
-	fresh := w.serve(nil)
+	unswept := settings{"github": settings{"sweep": "1m"}} // the goroutines of a sweep would be taken for leaks
+	fresh := w.serve(unswept)
 	w.work(fresh, repos, 1)
 	usual := fresh.goroutines()
 
-	p := w.serve(nil)
+	p := w.serve(unswept)
 	var first, last footprint
 	for wave := range 4 {
 		w.work(p, repos, *soak/4)
@@ -36,8 +38,8 @@ func TestASoakLeavesNothingBehind(t *testing.T) {
 		}
 		t.Logf("after %d tasks: %+v", (wave+1)*(*soak/4), last)
 	}
-	poll(t, "no process is left", func() bool { return p.footprint().children == 0 })
-	for _, pattern := range []string{p.home + "/work/clones/*/*", p.home + "/work/homes/*/*", w.temp + "/*/*/*"} {
+	bottest.Poll(t, "no process is left", func() bool { return p.footprint().children == 0 })
+	for _, pattern := range []string{p.Home + "/work/clones/*/*", p.Home + "/work/homes/*/*", p.Temp + "/*/*/*"} {
 		if left, _ := filepath.Glob(pattern); len(left) > 0 {
 			t.Errorf("left behind: %v", left)
 		}
@@ -67,12 +69,13 @@ func (w *world) work(p *process, repos []*standin.Repo, n int) {
 			open = append(open, task{repo, repo.As("alice").OpenIssue(fmt.Sprint("Task ", len(repo.Issues())), "", "fsd")})
 		}
 		if i >= n || len(open) == 2*len(repos) {
-			poll(w.tb, "a task is done", func() bool { return said(open[0].repo, open[0].issue, done) > 0 })
+			bottest.Poll(w.tb, "a task is done", func() bool { return said(open[0].repo, open[0].issue, done) > 0 })
 			open = open[1:]
 		}
 	}
-	db := w.watch(filepath.Join(p.home, "fsd.db"))
-	poll(w.tb, "it rests", func() bool { idle, _ := db.Idle(w.tb.Context()); return idle })
+	db := w.watch(filepath.Join(p.Home, "fsd.db"))
+	check(w.tb, w.Hub.FlushWebhooks(w.tb.Context()))
+	bottest.Poll(w.tb, "it rests", func() bool { idle, _ := db.Idle(w.tb.Context()); return idle })
 }
 
 type footprint struct{ megabytes, files, sockets, children int }
@@ -80,7 +83,7 @@ type footprint struct{ megabytes, files, sockets, children int }
 var resident = regexp.MustCompile(`RssAnon:\s*(\d+) kB`)
 
 func (p *process) footprint() (f footprint) {
-	proc := fmt.Sprint("/proc/", p.Process.Pid)
+	proc := fmt.Sprint("/proc/", p.PID())
 	status, err := os.ReadFile(proc + "/status")
 	check(p.tb, err)
 	kilobytes, _ := strconv.Atoi(string(resident.FindSubmatch(status)[1]))
@@ -95,7 +98,7 @@ func (p *process) footprint() (f footprint) {
 	}
 	others, _ := filepath.Glob("/proc/[0-9]*/status")
 	for _, other := range others {
-		if status, _ := os.ReadFile(other); strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", p.Process.Pid)) {
+		if status, _ := os.ReadFile(other); strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", p.PID())) {
 			f.children++
 		}
 	}
@@ -105,7 +108,7 @@ func (p *process) footprint() (f footprint) {
 // goroutines ends p, and counts the goroutines in its dump that are neither the runtime's nor a connection's.
 func (p *process) goroutines() int {
 	p.end(syscall.SIGQUIT)
-	return count(strings.Split(p.log.String(), "\ngoroutine ")[1:], func(stack string) bool {
+	return count(strings.Split(p.Log.String(), "\ngoroutine ")[1:], func(stack string) bool {
 		_, by, _ := strings.Cut(stack, "\ncreated by ")
 		return by != "" && !strings.HasPrefix(by, "runtime.") && !strings.HasPrefix(by, "net/http.")
 	})

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"fsd/bot/bottest"
 	"fsd/loop"
 	"fsd/loop/store/storetest"
 	"fsd/loop/tooltest"
@@ -22,7 +23,7 @@ import (
 
 func (p *process) awaitLog(text string, times int) {
 	p.tb.Helper()
-	poll(p.tb, "the log says "+text, func() bool { return strings.Count(p.log.String(), text) >= times })
+	p.Await("the log says "+text, func() bool { return strings.Count(p.Log.String(), text) >= times })
 }
 
 // A stopped process's clock runs on, as that of a paused virtual machine does.
@@ -30,7 +31,7 @@ func TestASleepCostsNoAttempt(t *testing.T) {
 	const limit = 5 * time.Second
 	w := newWorld(t, nil)
 	p := w.serve(settings{"budget": settings{"silence": limit.String(), "call_timeout": limit.String()}})
-	db := w.watch(filepath.Join(p.home, "fsd.db"))
+	db := w.watch(filepath.Join(p.Home, "fsd.db"))
 	issue := w.Alice.OpenIssue("Greet", waits+"; sleep 0.3", "fsd")
 	awaitCall(t, db, w.Repo, issue)
 	p.signal(syscall.SIGSTOP)
@@ -45,7 +46,7 @@ func TestASleepCostsNoAttempt(t *testing.T) {
 func TestALockedDatabaseLosesNothing(t *testing.T) {
 	w := newWorld(t, nil)
 	p := w.serve(nil)
-	file := filepath.Join(p.home, "fsd.db")
+	file := filepath.Join(p.Home, "fsd.db")
 	db := w.watch(file)
 	issue := w.Alice.OpenIssue("Greet", waits, "fsd")
 	awaitCall(t, db, w.Repo, issue)
@@ -132,9 +133,10 @@ func TestAFullDiskLosesNothingAndCostsNoAttempt(t *testing.T) {
 	p := w.serve(settings{"database_url": url}, tooltest.Program(t, "unshare"), "-rm", "sh", "-ec", mount, "sh")
 	db := w.watch(url)
 	issue := w.Alice.OpenIssue("Greet", "", "fsd")
-	poll(t, "the reviewer is called", func() bool { return calls(t, db, steps(t, db, w.Repo, issue, loop.KindReview)...) > 0 })
+	awaitReview(t, db, w.Repo, issue)
+	bottest.Poll(t, "the tests beside it have ended", func() bool { return !steps(t, db, w.Repo, issue, loop.KindTest)[0].Active() })
 
-	filler := fmt.Sprint("/proc/", p.Process.Pid, "/root", p.home, "/filler")
+	filler := fmt.Sprint("/proc/", p.PID(), "/root", p.Home, "/filler")
 	if err := os.WriteFile(filler, make([]byte, 128<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
 		t.Fatal("the disk is not full:", err)
 	}

@@ -3,18 +3,14 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"fsd/bot/bottest"
 	"fsd/bot/github/standin"
 	"fsd/loop"
-	"fsd/loop/sandbox"
 	"fsd/loop/store"
 )
 
@@ -22,7 +18,6 @@ import (
 type world struct {
 	*bottest.World
 	tb       testing.TB
-	temp     string
 	balancer balancer
 }
 
@@ -30,32 +25,16 @@ func newWorld(tb testing.TB, files standin.Files) *world {
 	if t, ok := tb.(*testing.T); ok {
 		t.Parallel()
 	}
-	hub, err := standin.Start(standin.Options{Refused: func(err error) { tb.Error(err) }, RateLimit: 100_000_000})
-	check(tb, err)
-	tb.Cleanup(hub.Close)
-	w := &world{tb: tb}
-	w.temp, err = os.MkdirTemp("", "fsd") //nolint:usetesting // a test's own is too long for a socket's path
-	check(tb, err)
-	tb.Cleanup(func() { check(tb, sandbox.RemoveAll(w.temp)) })
-	w.World, w.balancer.world = bottest.On(tb, hub, files), w
+	w := &world{World: bottest.Unchecked(tb, files), tb: tb}
+	w.balancer.world = w
 	return w
-}
-
-// addRepo adds a repository like the first, in which Alice can write.
-func (w *world) addRepo(name string, files standin.Files) *standin.Repo {
-	all := maps.Clone(bottest.Project)
-	maps.Copy(all, files)
-	repo, err := w.Hub.CreateRepo(name, all)
-	check(w.tb, err)
-	repo.AddUser("alice", standin.Write)
-	return repo
 }
 
 // repos returns the first repository and n-1 more with the same files.
 func (w *world) repos(n int, files standin.Files) []*standin.Repo {
 	all := []*standin.Repo{w.Repo}
 	for len(all) < n {
-		all = append(all, w.addRepo(fmt.Sprint("acme/site-", len(all)), files))
+		all = append(all, w.AddRepo(fmt.Sprint("acme/site-", len(all)), files))
 	}
 	return all
 }
@@ -78,7 +57,7 @@ func (w *world) awaitSaid(repo *standin.Repo, n int, text string) {
 func (w *world) approve(repo *standin.Repo, issue int) {
 	w.tb.Helper()
 	w.awaitSaid(repo, issue, ready)
-	repo.As("alice").Comment(pullOf(repo, issue).Number, "/approve")
+	repo.As("alice").Comment(bottest.PullOf(repo, issue).Number, "/approve")
 	w.awaitSaid(repo, issue, done)
 }
 
@@ -88,15 +67,6 @@ const ready, done = "**Ready.**", "**Done.**"
 // said counts the comments on an issue that have the text.
 func said(repo *standin.Repo, n int, text string) int {
 	return count(repo.Comments(n), func(c standin.Comment) bool { return strings.Contains(c.Body, text) })
-}
-
-func pullOf(repo *standin.Repo, issue int) standin.Pull {
-	for _, p := range repo.Pulls() {
-		if strings.HasPrefix(p.HeadRef, fmt.Sprintf("fsd/%d-", issue)) {
-			return p
-		}
-	}
-	return standin.Pull{}
 }
 
 func idOf(repo *standin.Repo) string { return strconv.FormatInt(repo.ID, 10) }
@@ -121,7 +91,13 @@ func calls(tb testing.TB, db *store.Store, steps ...loop.Step) (n int) {
 // awaitCall waits until an issue's developer has been started.
 func awaitCall(tb testing.TB, db *store.Store, repo *standin.Repo, issue int) {
 	tb.Helper()
-	poll(tb, "the developer is called", func() bool { return calls(tb, db, steps(tb, db, repo, issue, loop.KindDevelop)...) > 0 })
+	bottest.Poll(tb, "the developer is called", func() bool { return calls(tb, db, steps(tb, db, repo, issue, loop.KindDevelop)...) > 0 })
+}
+
+// awaitReview waits until an issue's reviewer has been started.
+func awaitReview(tb testing.TB, db *store.Store, repo *standin.Repo, issue int) {
+	tb.Helper()
+	bottest.Poll(tb, "the reviewer is called", func() bool { return calls(tb, db, steps(tb, db, repo, issue, loop.KindReview)...) > 0 })
 }
 
 // developedOnce checks that an issue took one step of the developer's, and one call.
@@ -147,16 +123,6 @@ func count[T any](all []T, ok func(T) bool) (n int) {
 		}
 	}
 	return n
-}
-
-// poll waits for what other processes bring about, of which no event tells.
-func poll(tb testing.TB, what string, done func() bool) {
-	tb.Helper()
-	for deadline := time.Now().Add(bottest.Patience); !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			tb.Fatalf("waited in vain until %s", what)
-		}
-	}
 }
 
 func check(tb testing.TB, err error) {

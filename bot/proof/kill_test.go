@@ -1,15 +1,13 @@
 package proof
 
 import (
-	"encoding/json"
 	"math/rand/v2"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,49 +15,26 @@ import (
 	"fsd/bot/github/standin"
 	"fsd/loop"
 	"fsd/loop/store"
-	"fsd/loop/tooltest"
 )
+
+func TestMain(m *testing.M) { bottest.Main(m) }
 
 // A daemon is the real `fsd serve`, which is killed a few dozen requests into each life.
 type daemon struct {
 	*bottest.World
-	t         *testing.T
-	program   string
-	home, bin string
-	dice      *rand.Rand
+	t    *testing.T
+	fsd  *bottest.Process
+	dice *rand.Rand
 
 	db    *store.Store // this test's view of the daemon's
-	cmd   *exec.Cmd
 	fuse  atomic.Int64 // the requests that are left of this life
 	due   chan struct{}
 	kills int
 }
 
-func newDaemon(t *testing.T, program string, seed uint64) *daemon {
-	d := &daemon{World: newWorld(t, storyFiles), t: t, program: program, bin: t.TempDir(), dice: rand.New(rand.NewPCG(seed, 0)), due: make(chan struct{}, 1)}
-	d.home = d.Machine.StateDir
-	// No agent program of this machine's may be found.
-	for _, name := range []string{"git", "bwrap", "sh"} {
-		must(t, os.Symlink(tooltest.Program(t, name), filepath.Join(d.bin, name)))
-	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, free.Close())
-	d.App.SetWebhookURL("http://" + free.Addr().String() + "/webhook")
-	key := filepath.Join(t.TempDir(), "app.pem")
-	type object = map[string]any
-	settings, err := json.Marshal(object{
-		"listen": free.Addr().String(), "console": "127.0.0.1:0", "database_url": d.Machine.DatabaseURL,
-		"engine": "command", "engines": object{"command": object{"command": bottest.Agent}},
-		"sandbox": object{"kind": "bubblewrap", "registries": false},
-		"github": object{
-			"url": d.Hub.APIURL, "app_id": d.App.ID, "private_key_file": key, "webhook_secret": d.App.Secret,
-			"writes_per_minute": 10_000, "writes_per_hour": 10_000,
-		},
-	})
-	must(t, err)
-	must(t, os.WriteFile(key, d.App.Key, 0o600))
-	must(t, os.WriteFile(filepath.Join(d.home, "config.yml"), settings, 0o600))
+func newDaemon(t *testing.T, seed uint64) *daemon {
+	d := &daemon{World: bottest.Unchecked(t, storyFiles), t: t, dice: rand.New(rand.NewPCG(seed, 0)), due: make(chan struct{}, 1)}
+	d.fsd = d.AddProcess(bottest.Settings{"database_url": d.Machine.DatabaseURL, "github": bottest.Settings{"sweep": "1m"}})
 	d.Hub.Watch(func(standin.Request, []byte) {
 		if d.fuse.Add(-1) == 0 {
 			d.due <- struct{}{}
@@ -74,18 +49,17 @@ func (d *daemon) start() {
 	d.db, err = store.Open(d.t.Context(), d.Machine.DatabaseURL)
 	must(d.t, err)
 	d.fuse.Store(20 + d.dice.Int64N(100))
-	d.cmd = exec.Command(d.program, "serve")
-	d.cmd.Env = []string{"HOME=" + d.t.TempDir(), "FSD_HOME=" + d.home, "PATH=" + d.bin}
-	d.cmd.Stderr = &d.Errors
-	must(d.t, d.cmd.Start())
+	d.fsd.Start()
+	d.App.SetWebhookURL("http://" + d.fsd.Address + "/webhook")
 }
 
 func (d *daemon) kill() {
-	if d.cmd != nil {
-		must(d.t, d.cmd.Process.Kill())
-		_ = d.cmd.Wait() // it was killed
+	d.App.SetWebhookURL("") // the port may be another test's next
+	d.fsd.End(syscall.SIGKILL)
+	d.Hub.ExpireTokens() // what it sent as it died may not have been read yet
+	if d.db != nil {
 		must(d.t, d.db.Close())
-		d.cmd, d.kills = nil, d.kills+1
+		d.db, d.kills = nil, d.kills+1
 	}
 	d.fuse.Store(0)
 	select {
@@ -111,7 +85,7 @@ func (d *daemon) rest() {
 				d.kill()
 				d.start()
 			case <-time.After(bottest.Patience):
-				d.t.Fatalf("fsd hangs\n%s", tail(d.Errors.String()))
+				d.t.Fatal("fsd hangs")
 			}
 		}
 		return false
@@ -120,13 +94,9 @@ func (d *daemon) rest() {
 
 func TestTheRealProgramSurvivesKill9(t *testing.T) {
 	t.Parallel()
-	program := filepath.Join(t.TempDir(), "fsd")
-	if out, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "fsd/cmd/fsd").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
 	t.Run("with its store", func(t *testing.T) {
 		t.Parallel()
-		d := newDaemon(t, program, uint64(*seed))
+		d := newDaemon(t, uint64(*seed))
 		d.start()
 		tell(d.World, d.rest, slices.Concat(night, morning)...)
 		same(t, "the ending is", ending(d.World), wantEnding)
@@ -135,7 +105,7 @@ func TestTheRealProgramSurvivesKill9(t *testing.T) {
 	})
 	t.Run("and the loss of it in mid-landing", func(t *testing.T) {
 		t.Parallel()
-		d := newDaemon(t, program, uint64(*seed)+1)
+		d := newDaemon(t, uint64(*seed)+1)
 		d.start()
 		d.fuse.Store(0)
 		tell(d.World, d.rest, night...)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -16,40 +15,6 @@ import (
 )
 
 // TestNothingIsLostAndNothingHappensTwice is in crash_test.go.
-
-// started returns a rig whose bot is running.
-func started(t *testing.T, files standin.Files) *rig {
-	t.Parallel()
-	r := newRig(t, files)
-	r.Start()
-	return r
-}
-
-// start has a writer ask for a task, and returns the pull request that it comes to, or 0.
-func (r *rig) start(title, body string) int {
-	n := r.Alice.OpenIssue(title, body, "fsd")
-	r.rest()
-	return r.Repo.Pull(n + 1).Number
-}
-
-// then has people act, and the bot come to rest.
-func (r *rig) then(act func()) {
-	r.Hub.HoldWebhooks()
-	act()
-	r.Hub.ReleaseWebhooks(nil)
-	r.rest()
-}
-
-// at has a person act just as the bot is about to make the first request of a kind.
-func (r *rig) at(route string, act func()) {
-	var once sync.Once
-	r.weather.add(spell{writes: true, count: never, only: func(q standin.Request) bool {
-		if strings.HasSuffix(q.Route, route) {
-			once.Do(act)
-		}
-		return false
-	}})
-}
 
 func TestWhatMergesIsWhatWasTestedReviewedAndApproved(t *testing.T) {
 	t.Parallel()
@@ -219,7 +184,6 @@ func TestItStopsByItself(t *testing.T) {
 	})
 	t.Run("pull requests", func(t *testing.T) {
 		r := started(t, standin.Files{".github/fsd.yml": "budget: {pulls: 2}\n", "PLAN.md": "- [ ] One\n- [ ] Two\n- [ ] Three\n"})
-		r.rest()
 		r.then(func() { r.Alice.Comment(4, "/fsd run") })
 		builds := storetest.CountSteps(t, r.Machine.DatabaseURL, r.ID(), loop.KindDevelop)
 		r.want(len(r.Repo.Pulls()) == 2 && builds == 2, "it takes up two tasks of three")
@@ -257,7 +221,6 @@ func TestPeoplesWorkWins(t *testing.T) {
 	})
 	t.Run("edits to its text and to the plan", func(t *testing.T) {
 		r := started(t, standin.Files{".github/fsd.yml": "", "PLAN.md": "- [ ] One\n"})
-		r.rest()
 		r.then(func() { r.Alice.Label(1, "fsd") })
 		r.then(func() {
 			r.Bob.EditIssue(1, "", "My notes.\n\n"+r.Repo.Issue(1).Body)

@@ -30,17 +30,9 @@ var sharedSandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) {
 	return sandbox.Open(context.Background(), config.Sandbox{Kind: sandbox.Bubblewrap})
 })
 
-// newWorld leaves out the check against GitHub's description, which the bot's stories make.
-func newWorld(t *testing.T, files standin.Files) *bottest.World {
-	hub, err := standin.Start(standin.Options{RateLimit: 1 << 30, Refused: func(err error) { t.Error(err) }})
-	must(t, err)
-	t.Cleanup(hub.Close)
-	return bottest.On(t, hub, files)
-}
-
 // newRig returns a rig whose bot has not started.
 func newRig(t *testing.T, files standin.Files) *rig {
-	r := &rig{World: newWorld(t, files), t: t, weather: newWeather()}
+	r := &rig{World: bottest.Unchecked(t, files), t: t, weather: newWeather()}
 	var err error
 	r.Sandbox, err = sharedSandbox()
 	must(t, err)
@@ -199,29 +191,4 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// everything is what a person would look at to understand a failure.
-func (r *rig) everything() string {
-	var b strings.Builder
-	for n := 1; r.Repo.Issue(n).Number != 0; n++ {
-		is, p := r.Repo.Issue(n), r.Repo.Pull(n)
-		_, m, _ := strings.Cut(is.Body, "<!-- fsd:")
-		fmt.Fprintf(&b, "#%d %q open=%v %s %v %s %.7s %s %s %.150s\n", n, is.Title, is.Open, is.StateReason, is.Labels, p.HeadRef, p.Head, p.BaseRef, p.MergedBy, m)
-		for _, c := range r.Repo.Comments(n) {
-			text, m, _ := strings.Cut(c.Body, "<!-- fsd:")
-			fmt.Fprintf(&b, "    i%d %s %.140q %.130s %v\n", c.ID, c.Author, text, m, c.Reactions)
-		}
-	}
-	for key, steps := range logs(r.t, r.World, r.Store) {
-		fmt.Fprintf(&b, "task %s:", key)
-		for _, s := range steps {
-			fmt.Fprintf(&b, " %s/%s(%.7s→%.7s)", s.Kind, s.In.Purpose, s.In.Head, s.Out.Head)
-			if s.Out.Failure != nil {
-				fmt.Fprintf(&b, "%q", s.Out.Failure.Message)
-			}
-		}
-		b.WriteString("\n")
-	}
-	return b.String()
 }

@@ -3,7 +3,6 @@ package proof
 import (
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"fsd/bot/github/standin"
@@ -11,41 +10,6 @@ import (
 )
 
 // These are the faults that a review or a simulation found, and that take a misbehaving GitHub to tell.
-
-// withPull returns a rig at rest in which issue 1 has pull request 2.
-func withPull(t *testing.T, files standin.Files) *rig {
-	t.Parallel()
-	r := newRig(t, files)
-	r.Start()
-	r.Alice.OpenIssue("One", "do: echo one > src/one.txt", "fsd")
-	r.rest()
-	r.want(r.Repo.Pull(2).Open, "#2 is open")
-	return r
-}
-
-func (r *rig) want(ok bool, what string) {
-	r.t.Helper()
-	if !ok {
-		r.t.Fatalf("it is not so that %s:\n%s\n%s", what, r.everything(), tail(r.Errors.String()))
-	}
-}
-
-// says counts the App's comments on a thread that hold some text.
-func (r *rig) says(n int, text string) (count int) {
-	for _, c := range r.Repo.Comments(n) {
-		if c.Author == r.App.Login && strings.Contains(c.Body, text) {
-			count++
-		}
-	}
-	return count
-}
-
-// reads has each read whose path ends so meet with a fault, until lift is called.
-func (r *rig) reads(end string, fault standin.Fault) (lift func()) {
-	var lifted atomic.Bool
-	r.weather.add(spell{fault: fault, count: never, only: func(q standin.Request) bool { return strings.HasSuffix(q.Path, end) && !lifted.Load() }})
-	return func() { lifted.Store(true) }
-}
 
 func TestAPushThatIsTakenBackAtOnceStaysTakenBack(t *testing.T) {
 	r := withPull(t, nil)
@@ -69,11 +33,8 @@ func TestALostReplyAndALaggingListLeaveOneAnswer(t *testing.T) {
 }
 
 func TestALaggingListOfEventsVouchesForNoNewTitle(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, nil)
+	r := started(t, nil)
 	r.Hub.WebhooksOff()
-	r.Start()
-	r.rest()
 	// The events are read, and the look fails before the text is.
 	lift := r.reads("/graphql", standin.Fault{Status: http.StatusBadGateway})
 	r.Alice.Label(r.Mallory.OpenIssue("One", ""), "fsd")
@@ -120,11 +81,8 @@ func TestAPullRequestThatLagsItsBranchIsWaitedFor(t *testing.T) {
 }
 
 func TestAnApprovalIsNotRefusedBecauseGitHubFailed(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, standin.Files{".github/fsd.yml": "mode: plan\n"})
-	r.Start()
-	r.Alice.OpenIssue("One", "", "fsd")
-	r.rest()
+	r := started(t, standin.Files{".github/fsd.yml": "mode: plan\n"})
+	r.start("One", "")
 	lift := r.reads("/graphql", standin.Fault{Status: http.StatusUnprocessableEntity})
 	r.Alice.Comment(1, "/approve")
 	r.await(func(db *store.Store) bool { return looks(t, db).Failing > 0 })
@@ -145,11 +103,8 @@ func TestAFilingThatIsCutShortKeepsThePlansOrder(t *testing.T) {
 }
 
 func TestADoubledIssueIsClosedAlthoughSomeoneHasCommented(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, standin.Files{".github/fsd.yml": "", "PLAN.md": "# Plan\n"})
+	r := started(t, standin.Files{".github/fsd.yml": "", "PLAN.md": "# Plan\n"})
 	r.Hub.WebhooksOff()
-	r.Start()
-	r.rest()
 	lift := r.reads("/issues", standin.Fault{Stale: true})
 	r.weather.add(spell{fault: standin.Fault{Status: http.StatusBadGateway}, writes: true, after: true, count: 1})
 	r.Alice.Commit("main", "Plan", standin.Files{"PLAN.md": "- [ ] One\n"})
@@ -163,13 +118,10 @@ func TestADoubledIssueIsClosedAlthoughSomeoneHasCommented(t *testing.T) {
 }
 
 func TestAMergeThatALostReplyHidesIsABaseThatHasMoved(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, nil)
+	r := started(t, nil)
 	r.Hub.WebhooksOff()
-	r.Start()
 	for _, name := range []string{"one", "two"} { // they become #2 and #4, and fail together
-		r.Alice.OpenIssue(name, "do: echo CLASH > src/"+name, "fsd")
-		r.rest()
+		r.start(name, "do: echo CLASH > src/"+name)
 	}
 	lift := r.reads("/heads/main", standin.Fault{Stale: true})
 	r.weather.add(spell{fault: standin.Fault{Status: http.StatusBadGateway}, writes: true, after: true, count: 1, only: func(q standin.Request) bool {
