@@ -22,11 +22,20 @@ func quiet(w *bottest.World, what string, done func() bool) {
 // labelToTick takes a plan's task from its label to its tick, and returns the requests that took.
 func labelToTick(w *bottest.World) standin.Counts {
 	w.Pace() // writes within one second would leave timestamps, and so ETags, as they were
+	// The webhooks of fsd's own checks bring a look, which is asked for by hand here:
+	// on a busy machine they can come after the approval, and bring one more.
+	w.Hub.FilterWebhooks(func(hook standin.Webhook) int {
+		if strings.HasPrefix(hook.Event, "check_") {
+			return 0
+		}
+		return 1
+	})
 	w.Start()
 	w.Settle()
 	w.Hub.ResetCounts()
 	w.Alice.Label(1, "fsd")
 	quiet(w, "it is ready", func() bool { return says(w, 1, "**Ready.**") })
+	w.Poke()
 	w.Alice.Comment(w.Repo.Pulls()[0].Number, "/approve")
 	quiet(w, "it is ticked", func() bool { return strings.Contains(w.Repo.Issue(2).Body, "1 of 1 task done") })
 	return w.Hub.Counts()
@@ -53,9 +62,7 @@ func TestAnIdleSweepCostsNoQuota(t *testing.T) {
 	t.Parallel()
 	w := bottest.New(t, onePlan)
 	for i := range 3 {
-		if _, err := w.Hub.CreateRepo(fmt.Sprint("acme/idle", i), onePlan); err != nil {
-			t.Fatal(err)
-		}
+		w.AddRepo(fmt.Sprint("acme/idle", i), onePlan)
 	}
 	w.Start()
 	w.Settle()
