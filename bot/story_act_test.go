@@ -3,7 +3,6 @@ package bot_test
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,8 +64,6 @@ func (s *story) act(who standin.Actor, verb string, args []string) {
 		who.OpenPull(args[0], "main", "By hand", args[1])
 	case "merges":
 		who.Merge(n, args[1])
-	case "drafts":
-		who.SetDraft(n, args[1] != "no")
 	case "reports": // BRANCH NAME STATE
 		who.SetStatus(s.Repo.Head(s.branch(args[0])), args[1], args[2])
 	default:
@@ -74,11 +71,13 @@ func (s *story) act(who standin.Actor, verb string, args []string) {
 	}
 }
 
+// happen does what a story says that befalls the world.
 func (s *story) happen(verb string, args []string) {
 	switch verb {
 	case "look": // and wait for no agent
-		s.Look()
-	case "settle":
+		s.look()
+	case "settle": // and wait for agents too
+		s.patient = false
 		s.rest()
 		return
 	case "note": // NAME BRANCH keeps a head, and NAME alone the last comment
@@ -89,7 +88,7 @@ func (s *story) happen(verb string, args []string) {
 		return
 	case "running": // waits until an issue's developer has been called
 		s.patient = true
-		s.Look()
+		s.look()
 		s.Until("the developer runs", func() bool {
 			steps := s.Steps(s.number(args[0]))
 			return len(steps) > 0 && steps[len(steps)-1].State == store.Running
@@ -97,17 +96,11 @@ func (s *story) happen(verb string, args []string) {
 	case "signal":
 		s.patient = false
 		s.Signal(args[0])
-	case "patient":
-		s.patient = args[0] == "on"
-	case "asked": // waits until an agent has asked for permission
-		s.Until("an agent asks", func() bool {
-			requests, _ := s.Store.Requests(context.Background(), "", "")
-			return len(requests) > 0
-		})
 	case "down":
 		s.rest()
 		s.Stop()
 	case "up":
+		s.deliver() // to nobody
 		s.Start()
 	case "wipe":
 		s.rest()
@@ -122,10 +115,8 @@ func (s *story) happen(verb string, args []string) {
 			s.t.Fatal(err)
 		}
 		s.Hub.SetClock(-ago)
-	case "webhooks":
+	case "webhooks": // off
 		s.Hub.WebhooksOff()
-	case "trouble":
-		s.troubled = true
 	case "recount":
 		s.rest()
 		s.Hub.ResetCounts()
@@ -214,5 +205,3 @@ func ciOf(words []string) standin.CI {
 		},
 	}
 }
-
-var marks = regexp.MustCompile(`\s*<!-- fsd:\{.*\} -->$`)

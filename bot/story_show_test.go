@@ -1,8 +1,8 @@
 package bot_test
 
 import (
-	"context"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -11,6 +11,8 @@ import (
 	"fsd/loop/store"
 	"fsd/loop/store/storetest"
 )
+
+var marks = regexp.MustCompile(`\s*<!-- fsd:\{.*\} -->$`)
 
 // show returns what a story's "expect" matches against.
 func (s *story) show(what string, args []string) string {
@@ -29,7 +31,7 @@ func (s *story) show(what string, args []string) string {
 			fmt.Fprintf(&b, "#%d %s %s into %s: %s\n", p.Number, pullState(p), p.HeadRef, p.BaseRef, p.Title)
 		}
 	case "body":
-		b.WriteString(marks.ReplaceAllString(s.Repo.Issue(n).Body+s.pullBody(n), ""))
+		b.WriteString(marks.ReplaceAllString(s.Repo.Issue(n).Body, ""))
 	case "status", "comments": // the App's status comment, or all the others
 		for _, c := range s.Repo.Comments(n) {
 			if isStatus := c.Author == s.App.Login && strings.Contains(c.Body, `"status":`); isStatus == (what == "status") {
@@ -75,7 +77,10 @@ func (s *story) show(what string, args []string) string {
 			fmt.Fprintln(&b, w.Route)
 		}
 	case "cards":
-		cards, _ := s.Store.Cards(context.Background(), s.ID())
+		cards, err := s.Store.Cards(s.t.Context(), s.ID())
+		if err != nil {
+			s.t.Fatal(err)
+		}
 		for _, c := range cards {
 			fmt.Fprintf(&b, "%s %s %s [%s] %s\n", c.Task, c.Stage, c.Title, c.Needs, c.ApprovedBy)
 		}
@@ -83,13 +88,6 @@ func (s *story) show(what string, args []string) string {
 		s.t.Fatalf("there is no %q to show", what)
 	}
 	return b.String()
-}
-
-func (s *story) pullBody(n int) string {
-	if s.Repo.Issue(n).Body != "" {
-		return ""
-	}
-	return s.Repo.Pull(n).Body
 }
 
 func comment(c standin.Comment) string {

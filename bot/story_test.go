@@ -27,6 +27,10 @@ import (
 // Words are split as a shell does, and \n in one is a line end. $last is the
 // id of the last comment, and $head that of the last commit, made or noted. @N is
 // the number of issue N's pull request.
+//
+// What people do between two waits reaches the bot all at once, so that the
+// story does not depend on how fast it is told. In a REGEXP, ^ and $ match at each
+// line, even the empty one after the last: nothing at all is \A\z.
 func TestStories(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txtar")
 	for _, file := range files {
@@ -43,12 +47,11 @@ func TestStories(t *testing.T) {
 
 type story struct {
 	*bottest.World
-	t        *testing.T
-	later    map[string]string
-	vars     map[string]string
-	rested   bool
-	patient  bool // an agent is being kept waiting, so only looks are waited for
-	troubled bool // the story brings errors about
+	t       *testing.T
+	later   map[string]string
+	vars    map[string]string
+	rested  bool
+	patient bool // an agent is being kept waiting, so only looks are waited for
 }
 
 func tell(t *testing.T, archive *txtar.Archive) {
@@ -90,17 +93,31 @@ func tell(t *testing.T, archive *txtar.Archive) {
 			return
 		}
 	}
-	if s.rest(); !s.troubled && s.Errors.String() != "" {
+	if s.rest(); s.Errors.String() != "" {
 		t.Error("the bot logged errors")
 	}
+}
+
+// deliver lets go of the webhooks for what people have done.
+func (s *story) deliver() {
+	s.Hub.ReleaseWebhooks(nil)
+	if err := s.Hub.FlushWebhooks(s.t.Context()); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *story) look() {
+	s.deliver()
+	s.Look()
 }
 
 func (s *story) rest() {
 	switch {
 	case s.rested:
 	case s.patient:
-		s.Look()
+		s.look()
 	default:
+		s.deliver()
 		for s.Settle(); s.ciRuns(); s.Settle() {
 			s.Await("CI ends", func() bool { return !s.ciRuns() })
 		}
@@ -117,23 +134,28 @@ func (s *story) ciRuns() bool {
 
 func (s *story) step(words []string) {
 	switch words[0] {
-	case "expect", "!", "count":
-		s.rest()
-		want := -1
-		if words[0] != "expect" {
-			want, words = s.number(strings.Replace(words[1], "expect", "0", 1)), words[1:]
-		}
-		last := len(words) - 1
-		text := s.show(words[1], words[2:last])
-		got := len(regexp.MustCompile("(?m)"+words[last]).FindAllString(text, -1))
-		if want < 0 && got == 0 || want >= 0 && got != want {
-			s.t.Errorf("%d matches in:\n%s", got, text)
-		}
+	case "expect":
+		s.expect(words[1:], func(matches int) bool { return matches > 0 })
+	case "!":
+		s.expect(words[2:], func(matches int) bool { return matches == 0 })
+	case "count":
+		s.expect(words[2:], func(matches int) bool { return matches == s.number(words[1]) })
 	case "alice", "bob", "trish", "mallory", "robot[bot]":
+		s.Hub.HoldWebhooks()
 		s.act(s.Repo.As(words[0]), words[1], words[2:])
 		s.rested = false
 	default:
 		s.happen(words[0], words[1:])
+	}
+}
+
+// expect takes what to show, its arguments and a pattern.
+func (s *story) expect(words []string, ok func(matches int) bool) {
+	s.rest()
+	last := len(words) - 1
+	text := s.show(words[0], words[1:last])
+	if matches := len(regexp.MustCompile("(?m)"+words[last]).FindAllString(text, -1)); !ok(matches) {
+		s.t.Errorf("%d matches in:\n%s", matches, text)
 	}
 }
 
@@ -146,13 +168,11 @@ func (s *story) number(word string) int {
 }
 
 func (s *story) pullFor(issue string) string {
-	for _, p := range s.Repo.Pulls() {
-		if strings.HasPrefix(p.HeadRef, "fsd/"+issue+"-") {
-			return strconv.Itoa(p.Number)
-		}
+	n := bottest.PullOf(s.Repo, s.number(issue)).Number
+	if n == 0 {
+		s.t.Fatalf("#%s has no pull request", issue)
 	}
-	s.t.Fatalf("#%s has no pull request", issue)
-	return ""
+	return strconv.Itoa(n)
 }
 
 // branch takes a pull request's number for its branch.
