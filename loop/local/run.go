@@ -187,7 +187,8 @@ func (r *run) work(ctx context.Context) error {
 
 	tick := time.NewTicker(lookEvery)
 	defer tick.Stop()
-	for sound := time.Now(); ; {
+	var faultSeen time.Time
+	for {
 		select {
 		case <-poked:
 		case <-tick.C:
@@ -200,11 +201,13 @@ func (r *run) work(ctx context.Context) error {
 		}
 		// Running steps have been paid for, so no fault ends the run before they do.
 		if busy, _ := r.runner.Busy(ctx, r.ID()); err == nil || busy {
-			sound = time.Now()
+			faultSeen = time.Time{}
+		} else if faultSeen.IsZero() {
+			faultSeen = time.Now()
 		}
 		switch {
 		case err == nil:
-		case time.Since(sound) > patienceFor(err):
+		case !faultSeen.IsZero() && time.Since(faultSeen) > patienceFor(err):
 			return err
 		default:
 			r.sayOnce("Waiting: %v", err)
