@@ -118,7 +118,9 @@ func (f *family) watch(s Setup) {
 	if s.MemoryMB == 0 && s.Processes == 0 {
 		return
 	}
-	for range time.Tick(250 * time.Millisecond) {
+	for {
+		// After a slow count, a ticker would start the next at once, and blame new commands for those still dying.
+		time.Sleep(250 * time.Millisecond)
 		pids := below(os.Getpid())
 		var reason string
 		switch {
