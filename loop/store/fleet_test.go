@@ -54,9 +54,9 @@ func TestANodeThatStallsInATransactionLetsGoOfItsLocks(t *testing.T) {
 	frozen, other := node(t, target), node(t, target)
 	frozen.Lease = time.Second
 	err := frozen.write(t.Context(), func(stalled *tx) error {
-		must(stalled.newID(t.Context()))
+		_, err := stalled.newID(t.Context()) // which takes the lock that every new step needs
 		addStep(t, other, Step{})
-		return nil
+		return err
 	})
 	if err == nil {
 		t.Error("the stalled transaction was committed")

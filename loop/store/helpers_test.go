@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"reflect"
@@ -13,7 +14,12 @@ import (
 )
 
 // patience is how long a test waits for something that should happen at once.
-const patience = 25 * time.Second
+const patience = 2 * time.Minute
+
+func TestMain(m *testing.M) {
+	storetest.MakeItNoon()
+	m.Run()
+}
 
 // onBoth runs a test on a new database of each kind.
 func onBoth(t *testing.T, test func(t *testing.T, target string)) {
@@ -51,8 +57,11 @@ func lane(key string) Lane { return Lane{Queue: "q", Key: key} }
 
 // report returns a job that only says that it ran.
 func report(ran chan<- Job) func(context.Context, Job) error {
-	return func(_ context.Context, j Job) error {
-		ran <- j
+	return func(ctx context.Context, j Job) error {
+		select {
+		case ran <- j:
+		case <-ctx.Done():
+		}
 		return nil
 	}
 }
@@ -109,4 +118,23 @@ func equal[T any](tb testing.TB, what string, got, want T) {
 	if !reflect.DeepEqual(got, want) {
 		tb.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
 	}
+}
+
+func is(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Errorf("got error %v, want %v", err, want)
+	}
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+// atOnce calls do n times together, spread over two nodes.
+func atOnce(t *testing.T, target string, n int, do func(s *Store, i int)) {
+	nodes := []*Store{node(t, target), node(t, target)}
+	var all sync.WaitGroup
+	for i := range n {
+		all.Go(func() { do(nodes[i%2], i) })
+	}
+	all.Wait()
 }

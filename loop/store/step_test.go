@@ -3,22 +3,11 @@ package store
 import (
 	"context"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"testing"
 )
 
 func ids(steps []Step) []int64 { return each(steps, func(s Step) int64 { return s.ID }) }
-
-// atOnce calls do n times together, spread over two nodes.
-func atOnce(t *testing.T, target string, n int, do func(s *Store, i int)) {
-	nodes := []*Store{node(t, target), node(t, target)}
-	var all sync.WaitGroup
-	for i := range n {
-		all.Go(func() { do(nodes[i%2], i) })
-	}
-	all.Wait()
-}
 
 func TestAStepsLife(t *testing.T) {
 	onBoth(t, func(t *testing.T, target string) {
@@ -94,7 +83,9 @@ func TestRunningCallsCountAgainstTheBudget(t *testing.T) {
 				granted <- id
 			}
 		})
-		equal(t, "grants", len(granted), 3)
+		if len(granted) != 3 {
+			t.Fatalf("%d calls got a grant, want 3", len(granted))
+		}
 
 		within, over, ended := <-granted, <-granted, <-granted
 		check(t, s.Meter(ctx, within, Meter{"claude", "big", Spend{1.5, 100, 0}, 7, 9}))

@@ -15,15 +15,6 @@ import (
 	"fsd/loop/store/storetest"
 )
 
-func is(t *testing.T, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Errorf("got error %v, want %v", err, want)
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
 func TestOpening(t *testing.T) {
 	onBoth(t, func(t *testing.T, target string) {
 		is(t, errOf(OpenReader(t.Context(), target)), fs.ErrNotExist)
@@ -118,6 +109,7 @@ func TestWorkGoesOnAfterPostgresDropsItsConnections(t *testing.T) {
 	s, front := node(t, target), node(t, target)
 	front.writer.SetMaxIdleConns(0)
 	step := addStep(t, s, Step{})
+	check(t, front.Poke(t.Context(), lane("step"))) // first, or its own connection could be dropped
 	work(t, s, 1, func(ctx context.Context, j Job) error {
 		if j.Key == "step" {
 			must(front.writer.Exec("SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"))
@@ -126,7 +118,6 @@ func TestWorkGoesOnAfterPostgresDropsItsConnections(t *testing.T) {
 		}
 		return report(ran)(ctx, j)
 	})
-	check(t, front.Poke(t.Context(), lane("step")))
 	equal(t, "ran", []Job{receive(t, ran), receive(t, ran)}, []Job{{Key: "step"}, {Key: "after"}})
 }
 

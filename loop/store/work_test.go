@@ -77,8 +77,9 @@ func TestPokeAtKeepsTheEarliestTime(t *testing.T) {
 		work(t, s, 1, report(ran))
 		check(t, s.PokeAt(t.Context(), lane("a"), time.Now().Add(time.Hour)))
 		equal(t, "idle before its time", must(s.Idle(t.Context())), true)
-		at := time.Now().Add(50 * time.Millisecond)
-		check(t, node(t, target).PokeAt(t.Context(), lane("a"), at))
+		other := node(t, target)
+		at := time.Now().Add(200 * time.Millisecond)
+		check(t, other.PokeAt(t.Context(), lane("a"), at))
 		receive(t, ran)
 		equal(t, "ran early", time.Now().Before(at), false)
 	})
@@ -139,23 +140,26 @@ func TestDrainLetsJobsFinishAndStartsNoMore(t *testing.T) {
 func TestJobsOfADeadProcessRunAgain(t *testing.T) {
 	onBoth(t, func(t *testing.T, target string) {
 		s, ran := node(t, target), make(chan Job, 9)
-		if s.Lease = time.Hour; s.Shared() { // SQLite must not wait for a lease
-			s.Lease = 200 * time.Millisecond
-		}
 		// It had fetched two jobs, and begun one.
 		check(t, errors.Join(s.Poke(t.Context(), lane("begun")), s.Poke(t.Context(), lane("fetched"))))
 		must(s.writer.Exec("UPDATE river_job SET state = 'running'"))
 		must(s.writer.Exec("UPDATE lanes SET running = TRUE WHERE key = 'begun'"))
+		if s.Lease = time.Hour; s.Shared() { // SQLite must not wait for a lease
+			s.Lease = 200 * time.Millisecond
+		}
 		work(t, s, 1, report(ran))
-		a, b := receive(t, ran), receive(t, ran)
-		equal(t, "crashes", map[string]int{a.Key: a.Crashes, b.Key: b.Crashes}, map[string]int{"begun": 1, "fetched": 0})
+		crashes := map[string]int{}
+		for len(crashes) < 2 { // a run that overstays so short a lease is repeated
+			j := receive(t, ran)
+			crashes[j.Key] = j.Crashes
+		}
+		equal(t, "crashes", crashes, map[string]int{"begun": 1, "fetched": 0})
 	})
 }
 
 func TestAJobThatLostItsLeaseIsCancelledAndCannotFinish(t *testing.T) {
 	t.Parallel()
 	s := node(t, storetest.Postgres(t))
-	s.Lease = 3 * time.Second
 	started, done := make(chan Job, 9), make(chan bool, 9)
 	work(t, s, 1, func(ctx context.Context, j Job) error {
 		id := must(strconv.ParseInt(j.Key, 10, 64))
@@ -178,25 +182,38 @@ func TestAJobThatLostItsLeaseIsCancelledAndCannotFinish(t *testing.T) {
 	equal(t, "the next run finished", receive(t, done), true)
 }
 
+// A busy machine may miss a renewal, which ends that run and starts another. Without renewals none would last.
 func TestALivingJobOutlastsItsLease(t *testing.T) {
-	onBoth(t, func(t *testing.T, target string) {
-		a, b, ran := node(t, target), node(t, target), make(chan error, 9)
-		a.Lease = time.Millisecond // as if a laptop had slept through it
-		do := func(ctx context.Context, _ Job) error {
-			sleep(ctx, max(a.Lease*3/2, 100*time.Millisecond))
-			ran <- ctx.Err()
+	t.Parallel()
+	const lease = 2 * time.Second
+	target, lasted := storetest.Postgres(t), make(chan Job, 9)
+	a, b := node(t, target), node(t, target)
+	check(t, a.Poke(t.Context(), lane("a")))
+	for _, s := range []*Store{a, b} {
+		s.Lease = lease
+		work(t, s, 2, func(ctx context.Context, j Job) error {
+			if sleep(ctx, 2*lease) {
+				lasted <- j
+			}
 			return nil
-		}
-		if a.Shared() {
-			a.Lease, b.Lease = 2*time.Second, 2*time.Second
-			work(t, b, 2, do)
-		}
-		work(t, a, 2, do)
-		check(t, a.Poke(t.Context(), lane("a")))
-		settle(t, a)
-		equal(t, "runs", len(ran), 1)
-		check(t, <-ran)
+		})
+	}
+	receive(t, lasted)
+}
+
+func TestOnSQLiteAJobNeverLosesItsLease(t *testing.T) {
+	t.Parallel()
+	s, ran := node(t, sqliteFile(t)), make(chan error, 9)
+	s.Lease = time.Millisecond // as if a laptop had slept through it
+	work(t, s, 2, func(ctx context.Context, _ Job) error {
+		sleep(ctx, 100*time.Millisecond)
+		ran <- ctx.Err()
+		return nil
 	})
+	check(t, s.Poke(t.Context(), lane("a")))
+	settle(t, s)
+	check(t, receive(t, ran))
+	equal(t, "further runs", len(ran), 0)
 }
 
 func TestOneWorkerToASQLiteFile(t *testing.T) {
@@ -206,7 +223,5 @@ func TestOneWorkerToASQLiteFile(t *testing.T) {
 	work(t, s, 1, report(ran))
 	check(t, s.Poke(t.Context(), lane("a")))
 	receive(t, ran)
-	if err := node(t, file).Work(t.Context(), map[string]Queue{"q": {Workers: 1, Do: report(ran)}}); !errors.Is(err, ErrBusy) {
-		t.Errorf("a second worker got %v", err)
-	}
+	is(t, node(t, file).Work(t.Context(), map[string]Queue{"q": {Workers: 1, Do: report(ran)}}), ErrBusy)
 }

@@ -5,7 +5,6 @@ package storetest
 
 import (
 	"bufio"
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -37,20 +36,16 @@ func Postgres(tb testing.TB) string {
 	if err != nil {
 		tb.Fatalf("starting PostgreSQL: %v", err)
 	}
-	ctx := context.Background() // a test's own has ended by the time it cleans up
 	url := func(name string) string { return server + "/" + name + "?sslmode=disable" }
-	admin := func(sql string) {
-		conn, err := pgx.Connect(ctx, url("postgres"))
-		if err != nil {
-			tb.Fatal(err)
-		}
-		defer conn.Close(ctx)
-		if _, err := conn.Exec(ctx, sql); err != nil {
-			tb.Fatal(err)
-		}
+	conn, err := pgx.Connect(tb.Context(), url("postgres"))
+	if err != nil {
+		tb.Fatal(err)
 	}
+	defer conn.Close(tb.Context())
 	name := "test_" + strings.ToLower(rand.Text())
-	admin("CREATE DATABASE " + name + " TEMPLATE template0")
+	if _, err := conn.Exec(tb.Context(), "CREATE DATABASE "+name+" TEMPLATE template0"); err != nil {
+		tb.Fatal(err)
+	}
 	return url(name)
 }
 
@@ -80,7 +75,16 @@ read -r _
 // lifeline is the script's input, kept here so that it is never collected and closed.
 var lifeline io.WriteCloser
 
-var start = sync.OnceValues(func() (url string, err error) {
+var start = sync.OnceValues(func() (string, error) {
+	for {
+		// Another program may take the free port in the seconds before the server is ready to.
+		if url, err := startOnFreePort(); err == nil || !strings.Contains(err.Error(), "Address already in use") {
+			return url, err
+		}
+	}
+})
+
+func startOnFreePort() (url string, err error) {
 	dir, err := os.MkdirTemp("", "fsd-postgres-")
 	if err != nil {
 		return "", err
@@ -122,7 +126,7 @@ var start = sync.OnceValues(func() (url string, err error) {
 		return "", errors.Join(cmd.Wait(), fmt.Errorf("%s%s", first, rest))
 	}
 	return fmt.Sprintf("postgres://fsd:%s@127.0.0.1:%s", password, port), nil
-})
+}
 
 // giveToNobody finds a user for the server, which refuses to run as root.
 func giveToNobody(dir string) (*syscall.Credential, error) {
