@@ -5,11 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
-
-	"fsd/loop/store"
 )
 
 func TestARunCollectsTheGarbage(t *testing.T) {
@@ -29,28 +26,10 @@ func TestARunCollectsTheGarbage(t *testing.T) {
 		aged(place.state("../unplugged/"+placeFile), 89, Place{Root: s.Root + "/gone"}): true,
 		aged(place.state("../resting/"+placeFile), 91, Place{Root: s.Root}):             true,
 	}
-	s.must(s.runOnce())
+	s.succeeds()
 	for file, want := range kept {
 		if _, err := os.Stat(file); (err == nil) != want {
 			t.Errorf("%s: kept is %v", file, !want)
 		}
-	}
-}
-
-func (s *story) runOnce() error {
-	f, err := Open(s.Context(), s.Options)
-	s.must(err)
-	defer f.Close()
-	return f.Run(s.Context(), RunOptions{})
-}
-
-func TestTheDaysBudgetIsForAllTheMachinesProjects(t *testing.T) {
-	s := newStory(t, "One")
-	other, err := store.Open(t.Context(), Locate(s.Machine, t.TempDir(), nil).Database)
-	s.must(err)
-	step, _, err := other.AddStep(t.Context(), store.Step{Project: "other"}, nil)
-	s.must(errors.Join(err, other.Meter(t.Context(), step.ID, store.Meter{Delta: store.Spend{Cost: s.Machine.Budget.Day}}), other.Close()))
-	if err := s.runOnce(); err == nil || !strings.Contains(err.Error(), "today's budget") {
-		t.Errorf("the run ended with %v", err)
 	}
 }

@@ -97,9 +97,9 @@ func TestWorkFollowsTheUsersCommitsButNotToAnotherBranch(t *testing.T) {
 	s.git("add", "mine.md")
 	s.git("commit", "-q", "--amend", "-m", "Rewritten")
 	s.git("checkout", "-q", "-b", "other")
-	s.cue("go")
-	s.until("the wait", func() bool { p, _ := s.folder.Store().Project(t.Context(), s.folder.ID()); return p.Problem != "" })
+	s.until("the wait", func() bool { return strings.Contains(s.project().Problem, "has left main") })
 	s.git("checkout", "-q", "main")
+	s.cue("go") // only now, as an idle run waits just a moment for its branch
 	s.must(wait())
 	s.equal("main", s.git("log", "--format=%s", "main"), "a\nRewritten")
 	s.equal("other", s.git("log", "--format=%s", "other"), "Rewritten")
@@ -111,7 +111,7 @@ func TestACrashAtAnyMomentOfLandingIsRecovered(t *testing.T) {
 	t.Parallel()
 	for _, crash := range []struct{ name, command, leaves string }{
 		{"before the files", "read-tree -m", ":"},
-		{"in the middle of a file", "read-tree -m", "printf do >a.txt; : >.git/index.lock"},
+		{"in the middle of a file", "read-tree -m", "printf do >a.txt; touch -r .git/fsd/landing.json .git/index.lock"},
 		{"before the index", "read-tree -m", "echo done >a.txt"},
 		{"before the branch", "update-ref -m", ":"},
 		{"before the plan", "update-ref -m", `$git "$@"`},

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -103,7 +104,7 @@ func TestPauseHoldsTheRunUntilItIsRemoved(t *testing.T) {
 	s := newStory(t, "a")
 	s.write("PAUSE", "")
 	wait := s.start(RunOptions{})
-	s.until("the pause", func() bool { p, _ := s.folder.Store().Project(t.Context(), s.folder.ID()); return p.Paused })
+	s.until("the pause", func() bool { return s.project().Paused })
 	s.equal("calls", s.steps(loop.KindDevelop), 0)
 	s.send(store.Message{Kind: loop.MessageGoal, Text: "b"})
 	s.must(os.Remove(filepath.Join(s.Root, "PAUSE")))
@@ -154,6 +155,7 @@ func TestPlanModeBuildsNothingUntilTheApproachIsApproved(t *testing.T) {
 	s.cast(roles{developer: writes + "; " + result(`{"outcome":"no_change","summary":"I would add a file."}`)})
 	offers := make(chan Offer, 1)
 	wait := s.start(RunOptions{Offer: func(o Offer) { offers <- o }})
+	s.until("an offer", func() bool { return len(offers) > 0 })
 	o := <-offers
 	s.equal("approach", o.Approach, "I would add a file.")
 	s.equal("landed", s.landed(), "")
@@ -240,4 +242,13 @@ func TestARetryOrAGoalRunsNothingElse(t *testing.T) {
 		s.must(s.start(RunOptions{OnlyAsked: true})())
 		s.equal("landed", s.landed(), step.landed)
 	}
+}
+
+func TestTheDaysBudgetIsForAllTheMachinesProjects(t *testing.T) {
+	s := newStory(t, "One")
+	other, err := store.Open(t.Context(), Locate(s.Machine, t.TempDir(), nil).Database)
+	s.must(err)
+	step, _, err := other.AddStep(t.Context(), store.Step{Project: "other"}, nil)
+	s.must(errors.Join(err, other.Meter(t.Context(), step.ID, store.Meter{Delta: store.Spend{Cost: s.Machine.Budget.Day}}), other.Close()))
+	s.fails("today's budget")
 }

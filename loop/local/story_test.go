@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -42,6 +43,7 @@ func TestMain(m *testing.M) {
 			os.Setenv(name, value)
 		}
 	}
+	storetest.MakeItNoon()
 	m.Run()
 }
 
@@ -108,14 +110,8 @@ func boxes(tasks ...string) (plan string) {
 }
 
 func (s *story) cast(r roles) {
-	or := func(script, usual string) string {
-		if script == "" {
-			return usual
-		}
-		return script
-	}
 	script := fmt.Sprintf("await() { echo \"awaiting $1\"; until [ -e %q/\"$1\" ]; do sleep 0.05; done; }\nprompt=$(cat)\ncase $FSD_ROLE in\nplanner) %s;;\ndeveloper) %s;;\nreviewer) %s;;\ntester) %s;;\nesac",
-		s.cues, or(r.planner, result(`{"after":{}}`)), or(r.developer, writes), or(r.reviewer, result(`{"verdict":"approve"}`)), or(r.tester, result(`{"verdict":"pass"}`)))
+		s.cues, cmp.Or(r.planner, result(`{"after":{}}`)), cmp.Or(r.developer, writes), cmp.Or(r.reviewer, result(`{"verdict":"approve"}`)), cmp.Or(r.tester, result(`{"verdict":"pass"}`)))
 	s.Machine.Engine, s.Machine.Engines = "command", map[string]config.Engine{"command": {Kind: "command", Command: script}}
 	if s.folder != nil {
 		s.must(s.folder.Runner().Configure(s.Machine))
@@ -131,7 +127,7 @@ func (s *story) must(err error) {
 
 func (s *story) git(args ...string) string {
 	s.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "core.hooksPath=/dev/null"}, args...)...)
+	cmd := exec.Command("git", append([]string{"-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "core.hooksPath=/dev/null", "-c", "maintenance.auto=false"}, args...)...)
 	cmd.Dir = s.Root
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -240,6 +236,12 @@ func (s *story) card(title string) store.Card {
 		}
 	}
 	return store.Card{}
+}
+
+func (s *story) project() store.Project {
+	p, err := s.open().Store().Project(s.Context(), s.folder.ID())
+	s.must(err)
+	return p
 }
 
 func (s *story) send(m store.Message) {
