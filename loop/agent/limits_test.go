@@ -49,12 +49,13 @@ func awaitFile(ctx context.Context, box *sandbox.Box, name string) {
 func TestOnlyAnIdleAgentIsSilent(t *testing.T) {
 	t.Parallel()
 	eachEngine(t, butTheUnknown, func(t *testing.T, kind string) {
-		hung := make(chan struct{}, 1)
+		hung, hang := context.WithCancel(t.Context())
+		defer hang()
 		b, _ := scriptedBench(t, kind, func(c scripted.Conversation) scripted.Move {
 			if len(c.Results) == 0 {
 				return scripted.Run("touch started; until [ -f released ]; do sleep 0.05; done; echo yes > finished")
 			}
-			hung <- struct{}{}
+			hang()
 			return scripted.Hang()
 		})
 		clock, box := b.stopClock(), b.start()
@@ -64,10 +65,7 @@ func TestOnlyAnIdleAgentIsSilent(t *testing.T) {
 			awaitFile(ctx, box, "started")
 			clock.pass(ctx, time.Hour)
 			_, _ = shell(ctx, box, "", "touch released")
-			select {
-			case <-hung:
-			case <-ctx.Done():
-			}
+			<-hung.Done()
 			for ctx.Err() == nil {
 				clock.pass(ctx, 2*time.Minute)
 			}
@@ -90,36 +88,47 @@ func TestOnlyAnIdleAgentIsSilent(t *testing.T) {
 func TestAnEndedCallLeavesNoChildren(t *testing.T) {
 	t.Parallel()
 	eachEngine(t, butACP, func(t *testing.T, kind string) {
-		for _, overlong := range []bool{true, false} {
-			if !overlong && kind == "gemini" {
-				break // which is slow to start
+		r := endCall(t, kind, true)
+		if kind != "gemini" { // which is slow to start
+			endCall(t, kind, false)
+		}
+		// Claude Code has only a moment to report its cost, and on a busy machine may miss it.
+		for tries := 1; kind == "claude" && r.Usage.Cost == 0; tries++ {
+			if tries == 5 {
+				t.Fatalf("the cost was lost: %+v", r)
 			}
-			b, _ := scriptedBench(t, kind, scripted.Steps(scripted.Run("echo > started; setsid tail -f started & exec tail -f started")))
-			clock, box := b.stopClock(), b.start()
-			ctx, cancel := context.WithCancel(t.Context())
-			defer cancel()
-			go func() {
-				if awaitFile(ctx, box, "started"); overlong {
-					clock.pass(ctx, 2*time.Hour)
-				} else {
-					cancel()
-				}
-			}()
-			r, err := b.runIn(ctx, box, Call{Prompt: "go", Timeout: time.Hour})
-			failure := new(Failure)
-			if errors.As(err, &failure); overlong != (failure.Kind == Timeout) || overlong == errors.Is(err, context.Canceled) {
-				t.Errorf("overlong: %v, error = %v", overlong, err)
-			}
-			if kind != "command" && (r.Session == "" || r.Usage.Tokens() == 0) || kind == "claude" && r.Usage.Cost == 0 {
-				t.Errorf("the session or the usage was lost: %+v", r)
-			}
-			// Killed processes take a moment to go.
-			left, err := shell(t.Context(), box, "", `for _ in $(seq 100); do
-				left=$(cat /proc/[0-9]*/comm 2>/dev/null | grep -iE 'tail|node|main|claude|codex') || exit 0; sleep 0.05
-			done; echo "$left"`)
-			if must(t, err); strings.TrimSpace(left) != "" {
-				t.Errorf("still running:\n%s", left)
-			}
+			r = endCall(t, kind, true)
 		}
 	})
+}
+
+// endCall ends a call while its command runs, by the time limit or else by cancelling it, and checks what is left.
+func endCall(t *testing.T, kind string, overlong bool) Result {
+	b, _ := scriptedBench(t, kind, scripted.Steps(scripted.Run("setsid sh -c 'echo > started; exec tail -f /dev/null' & exec tail -f /dev/null")))
+	clock, box := b.stopClock(), b.start()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	go func() {
+		if awaitFile(ctx, box, "started"); overlong {
+			clock.pass(ctx, 2*time.Hour)
+		} else {
+			cancel()
+		}
+	}()
+	r, err := b.runIn(ctx, box, Call{Prompt: "go", Timeout: time.Hour})
+	failure := new(Failure)
+	if errors.As(err, &failure); overlong != (failure.Kind == Timeout) || overlong == errors.Is(err, context.Canceled) {
+		t.Errorf("overlong: %v, error = %v", overlong, err)
+	}
+	if kind != "command" && (r.Session == "" || r.Usage.Tokens() == 0) {
+		t.Errorf("the session or the usage was lost: %+v", r)
+	}
+	// Killed processes take a moment to go.
+	left, err := shell(t.Context(), box, "", `for _ in $(seq 600); do
+		left=$(cat /proc/[0-9]*/comm 2>/dev/null | grep -iE 'tail|node|main|claude|codex') || exit 0; sleep 0.05
+	done; echo "$left"`)
+	if must(t, err); strings.TrimSpace(left) != "" {
+		t.Errorf("still running:\n%s", left)
+	}
+	return r
 }

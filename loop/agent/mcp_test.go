@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"fsd/config"
 	"fsd/loop/agent/scripted"
@@ -78,9 +79,20 @@ func TestAServersToolsAreListed(t *testing.T) {
 func TestABrokenServerDoesNotStopTheWork(t *testing.T) {
 	t.Parallel()
 	eachEngine(t, []string{"gemini", "acp", "command"}, func(t *testing.T, kind string) {
-		model := scripted.Start(t, scripted.Steps())
+		// Codex starts its turn without waiting for the server, so the model waits for the notice.
+		waiting, stopWaiting := context.WithTimeout(t.Context(), 2*time.Minute)
+		defer stopWaiting()
+		model := scripted.Start(t, func(scripted.Conversation) scripted.Move {
+			<-waiting.Done()
+			return scripted.Say("Done.")
+		})
 		b := newBench(t, model.Engine(t, kind), map[string]config.MCPServer{"broken": {Command: "false"}})
-		if b.succeed(Call{Prompt: "go"}); !b.saw("notice", "MCP server broken did not start") {
+		b.succeed(Call{Prompt: "go", Emit: func(e Event) {
+			if e.Kind == "notice" {
+				stopWaiting()
+			}
+		}})
+		if !b.saw("notice", "MCP server broken did not start") {
 			t.Error("the transcript doesn't name the server")
 		}
 	})
@@ -90,13 +102,22 @@ func TestABrowserInspectsAPageThatTheAgentServes(t *testing.T) {
 	t.Parallel()
 	const serve = `require("http").createServer((_, w) => w.setHeader("Content-Type", "text/html").end("<h1></h1><script>document.querySelector('h1').append('Answer ' + 6*7)</script>"))
 		.listen(8080, "127.0.0.1", () => require("fs").writeFileSync("up", ""))`
-	model := scripted.Start(t, scripted.Steps(
-		scripted.Write("serve.js", serve),
-		scripted.Run("node serve.js >/dev/null 2>&1 & until [ -f up ]; do sleep 0.05; done"),
-		scripted.Call("browser", "new_page", map[string]any{"url": "http://127.0.0.1:8080/", "timeout": 120_000}),
-		scripted.Call("browser", "take_snapshot", nil)))
+	const heading = `heading "Answer 42"`
+	open := scripted.Call("browser", "new_page", map[string]any{"url": "http://127.0.0.1:8080/", "timeout": 120_000})
+	look := scripted.Call("browser", "take_snapshot", nil)
+	model := scripted.Start(t, func(c scripted.Conversation) scripted.Move {
+		if len(c.Results) > 0 && strings.Contains(last(c.Results), heading) {
+			return scripted.Say("Done.")
+		}
+		return c.Play(
+			scripted.Write("serve.js", serve),
+			scripted.Run("node serve.js >/dev/null 2>&1 & until [ -f up ]; do sleep 0.05; done"),
+			open, look, open, look) // on a busy machine the browser may start too slowly for the first try
+	})
 	tooltest.Program(t, "node")
-	b := newBench(t, model.Engine(t, "claude"), map[string]config.MCPServer{"browser": {
+	e := model.Engine(t, "claude")
+	e.Env = map[string]string{"MCP_TIMEOUT": "120000"}
+	b := newBench(t, e, map[string]config.MCPServer{"browser": {
 		Command: tooltest.Pinned(t, ".bin/chrome-devtools-mcp"),
 		Args: []string{
 			"--headless", "--isolated", "--no-usage-statistics", "--no-page-id-routing",
@@ -104,5 +125,5 @@ func TestABrowserInspectsAPageThatTheAgentServes(t *testing.T) {
 		},
 	}})
 	b.succeed(Call{Prompt: "go"})
-	contains(t, "the snapshot", last(last(model.Seen()).Results), `heading "Answer 42"`)
+	contains(t, "the snapshot", last(last(model.Seen()).Results), heading)
 }

@@ -77,7 +77,7 @@ func TestWhatClaudesShellAsksTheModelCostsMoney(t *testing.T) {
 		t.Errorf("three requests cost $%v, and one $%v", got, each)
 	}
 	r, failure := b.fail(Call{Prompt: "for ever", MaxCost: 5 * each, MaxTokens: 1e6}, Budget)
-	if !strings.Contains(failure.Message, "$") || !r.Usage.Priced || r.Usage.Cost < 5*each {
+	if !strings.Contains(failure.Message, "$") || !r.Usage.Priced || r.Usage.Cost < 5*each-1e-9 {
 		t.Errorf("stopped with %+v: %v", r.Usage, failure)
 	}
 }

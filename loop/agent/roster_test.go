@@ -27,7 +27,9 @@ func load(t *testing.T, settings string, flags config.Flags) (*Team, error) {
 	t.Helper()
 	write(t, filepath.Join(os.Getenv("FSD_HOME"), "config.yml"), settings)
 	m, err := config.Load(flags)
-	must(t, err)
+	if err != nil {
+		return nil, err
+	}
 	return NewTeam(m)
 }
 
@@ -90,11 +92,7 @@ func TestMistakesInEnginesNameTheFix(t *testing.T) {
 		"engines: {claude: {command: sudo podman exec -i box claude}}":      "sandbox.kind to container",
 		localEngine + "mcp: {'my server': {url: 'http://localhost:1/mcp'}}": "letters, digits",
 	} {
-		write(t, filepath.Join(os.Getenv("FSD_HOME"), "config.yml"), settings)
-		m, err := config.Load(config.Flags{})
-		if err == nil {
-			_, err = NewTeam(m)
-		}
+		_, err := load(t, settings, config.Flags{})
 		contains(t, settings, fmt.Sprint(err), want)
 	}
 }
