@@ -86,6 +86,7 @@ func in(dir string) func(context.Context, string, io.Writer) error {
 		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, stdout, &stderr
 		cmd.Env = []string{
 			"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1",
+			"GIT_CONFIG_PARAMETERS='maintenance.auto=false'", // which newer gits leave running after a commit
 			"GIT_AUTHOR_NAME=Ada", "GIT_AUTHOR_EMAIL=ada@example.com", "GIT_COMMITTER_NAME=Ada", "GIT_COMMITTER_EMAIL=ada@example.com",
 		}
 		if err := cmd.Run(); err != nil {

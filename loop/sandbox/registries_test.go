@@ -80,7 +80,8 @@ func TestRegistriesAreReadFromEachManagersSettings(t *testing.T) {
 }
 
 func TestDefaultRegistriesAreLearntFromTheManagers(t *testing.T) {
-	emptyHome(t)
+	// Or go would leave a process behind that writes there while the folder is being removed.
+	plant(t, emptyHome(t), map[string]string{".config/go/telemetry/mode": "off"})
 	t.Setenv("PIP_INDEX_URL", "https://a-name-that-is-long-enough-to-be-wrapped.packages.test/all-of-them/simple")
 	t.Setenv("npm_config_update_notifier", "false")
 	learnt := strings.Join(askManagers(), "\n") + "\n"
