@@ -103,6 +103,8 @@ func (a *acpAgent) failure(ctx context.Context, err error) error {
 	select {
 	case <-a.conn.Done():
 		return a.crash(a.peer.process)
+	case <-a.peer.exited: // before it read the request
+		return a.crash(a.peer.process)
 	default:
 	}
 	var refused *acp.RequestError

@@ -70,6 +70,7 @@ func claudeArgs(ctx context.Context, t *turn) ([]string, error) {
 	}
 	t.setenv("CLAUDE_CODE_TMPDIR", t.box.Tmp) // on macOS it ignores TMPDIR
 	t.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
+	t.setenv("MCP_TIMEOUT", fmt.Sprint(serverStart.Milliseconds()))
 	args := []string{
 		"-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json",
 		"--include-partial-messages", "--replay-user-messages",

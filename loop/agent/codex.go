@@ -87,7 +87,7 @@ func (c *codex) openThread() {
 			server = object{"url": c.box.URL(s.route())}
 		}
 		// It waits only for a required server.
-		server["required"], server["default_tools_approval_mode"], server["startup_timeout_sec"] = !c.lenient, "prompt", 120
+		server["required"], server["default_tools_approval_mode"], server["startup_timeout_sec"] = !c.lenient, "prompt", serverStart.Seconds()
 		servers[s.name] = server
 	}
 	// It asks about everything, and fsd decides. Its own sandbox can't always nest in fsd's.

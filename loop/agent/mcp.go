@@ -7,10 +7,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"time"
 
 	"fsd/config"
 	"fsd/loop/sandbox"
 )
+
+// serverStart is how long an MCP server may take to start, which may include its download.
+const serverStart = 2 * time.Minute
 
 // A server is one of the machine's MCP servers, with its program's real path.
 type server struct {

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -90,7 +89,7 @@ func (s server) connect(ctx context.Context, box *sandbox.Box, via http.RoundTri
 		}
 		transport = &mcp.IOTransport{Reader: c.process.stdout, Writer: c.process.stdin}
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, serverStart)
 	defer cancel()
 	if c.session, err = mcp.NewClient(&mcp.Implementation{Name: "fsd", Version: "0"}, nil).Connect(ctx, transport, nil); err != nil {
 		return nil, err
