@@ -71,10 +71,16 @@ func Unchecked(tb testing.TB, files standin.Files) *World {
 	return On(tb, hub, files)
 }
 
+// hasSandbox saves each world from trying the boundary again.
+var hasSandbox atomic.Bool
+
 // On is [New] on a server of the caller's.
 func On(tb testing.TB, hub *standin.Server, files standin.Files) *World {
 	tb.Helper()
-	sandboxtest.Open(tb) // skips the test where there is none
+	if !hasSandbox.Load() {
+		sandboxtest.Open(tb) // skips the test where there is none
+		hasSandbox.Store(true)
+	}
 	w := &World{Hub: hub, signals: tb.TempDir()}
 	w.App = hub.AddApp(standin.AppConfig{})
 	handler, err := webhook.New(webhook.Options{Secret: w.App.Secret, Deliver: func(d webhook.Delivery) {
