@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"fsd/bot/bottest"
 	"fsd/bot/github/standin"
 )
 
@@ -38,7 +39,7 @@ func BenchmarkPlan(b *testing.B) {
 		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {
 			files := planOf(tasks)
 			files["PLAN.md"], files[".agent/planner"] = "@STOP\n\n"+files["PLAN.md"], `result '{"after":{"2":[1],"3":[2]}}'`
-			w, all := benchWorld(b, files), waits{}
+			w, all := bottest.Unchecked(b, files), waits{}
 			fileAll(w)
 			for i := 0; b.Loop(); i++ {
 				last := w.Alice.OpenIssue("Notes", "")

@@ -12,15 +12,6 @@ import (
 	"fsd/bot/github/standin"
 )
 
-func benchWorld(b *testing.B, files standin.Files) *bottest.World {
-	hub, err := standin.Start(standin.Options{RateLimit: 1 << 30, Refused: func(err error) { b.Error(err) }})
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.Cleanup(hub.Close)
-	return bottest.On(b, hub, files)
-}
-
 // waits collects how long people wait for the bot, by what they wait for.
 type waits map[string][]time.Duration
 
@@ -100,7 +91,7 @@ func (s setting) start(b *testing.B) *bottest.World {
 	for i := range s.files {
 		files[fmt.Sprintf("lib/p%d/q%d/f%d.go", i%40, i%23, i)] = strings.Repeat(fmt.Sprintf("// line of file %d\n", i), 200)
 	}
-	w := benchWorld(b, files)
+	w := bottest.Unchecked(b, files)
 	if s.commits > 0 {
 		var err error
 		if w.Repo, err = w.Hub.ImportRepo("acme/old", history(b, s.commits)); err != nil {
@@ -162,7 +153,7 @@ func BenchmarkMainRoad(b *testing.B) {
 func BenchmarkRequests(b *testing.B) {
 	var most standin.Counts
 	for b.Loop() {
-		w := benchWorld(b, onePlan)
+		w := bottest.Unchecked(b, onePlan)
 		c := labelToTick(w)
 		most.Writes, most.Counted = max(most.Writes, c.Writes), max(most.Counted, c.Counted)
 		w.Stop()
@@ -173,7 +164,7 @@ func BenchmarkRequests(b *testing.B) {
 
 // BenchmarkIdleSweep sweeps 100 repositories in which nothing has changed.
 func BenchmarkIdleSweep(b *testing.B) {
-	w := benchWorld(b, onePlan)
+	w := bottest.Unchecked(b, onePlan)
 	for i := range 99 {
 		if _, err := w.Hub.CreateRepo(fmt.Sprint("acme/idle", i), onePlan); err != nil {
 			b.Fatal(err)
@@ -193,7 +184,7 @@ func BenchmarkIdleSweep(b *testing.B) {
 func BenchmarkLook(b *testing.B) {
 	for _, tasks := range []int{100, 10_000} {
 		b.Run(fmt.Sprint(tasks, "-tasks"), func(b *testing.B) {
-			w := benchWorld(b, planOf(tasks))
+			w := bottest.Unchecked(b, planOf(tasks))
 			w.Hub.WebhooksOff()
 			fileAll(w)
 			for n := range 5 {

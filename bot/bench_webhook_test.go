@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"fsd/bot/bottest"
 	"fsd/loop/tooltest"
 )
 
@@ -34,7 +35,7 @@ func floodProbot(b *testing.B) {
 		const handler = await createNodeMiddleware((app) => app.on("issues", () => {}), { probot });
 		const server = (await import("node:http")).createServer(handler).listen(0, "127.0.0.1", () => console.log(server.address().port));`
 	node := exec.CommandContext(b.Context(), tooltest.Program(b, "node"), "--input-type=module", "-e", program, tooltest.Pinned(b, "probot/lib/exports.js"))
-	node.Env, node.Stderr = []string{"KEY=" + string(benchWorld(b, nil).App.Key)}, os.Stderr
+	node.Env, node.Stderr = []string{"KEY=" + string(bottest.Unchecked(b, nil).App.Key)}, os.Stderr
 	out, err := node.StdoutPipe()
 	if err := cmp.Or(err, node.Start()); err != nil {
 		b.Fatal(err)
@@ -48,7 +49,7 @@ func floodProbot(b *testing.B) {
 }
 
 func floodFSD(b *testing.B) {
-	w := benchWorld(b, nil)
+	w := bottest.Unchecked(b, nil)
 	w.Hub.WebhooksOff()
 	for i := range 1000 {
 		w.Mallory.OpenIssue(fmt.Sprint("Wish ", i), "")

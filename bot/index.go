@@ -108,6 +108,16 @@ func (l *look) index(is github.Issue) *issue {
 	return known
 }
 
+// gone reports whether an error about an issue means that it has been deleted or transferred.
+// GitHub says the same of everything in a repository that the App can no longer reach.
+func (l *look) gone(ctx context.Context, err error) bool {
+	if !errors.Is(err, github.ErrNotFound) {
+		return false
+	}
+	_, err = l.api.Info(ctx)
+	return err == nil
+}
+
 // unindex drops an issue that has been deleted or transferred.
 func (l *look) unindex(is *issue) {
 	delete(l.issues, is.Number)
@@ -126,7 +136,7 @@ func (l *look) indexed(is github.Issue, err error) (*issue, error) {
 // editIssue changes an issue. No list tells of one that has been deleted or transferred, so it may be found out here.
 func (l *look) editIssue(ctx context.Context, is *issue, edit github.IssueEdit) error {
 	_, err := l.indexed(l.api.UpdateIssue(ctx, is.Number, edit))
-	if errors.Is(err, github.ErrNotFound) {
+	if l.gone(ctx, err) {
 		l.unindex(is)
 		l.again, err = true, nil
 	}
@@ -141,7 +151,7 @@ func (l *look) issue(ctx context.Context, n int) (*issue, error) {
 		return is, nil
 	}
 	is, err := l.indexed(l.api.Issue(ctx, n))
-	if errors.Is(err, github.ErrNotFound) {
+	if l.gone(ctx, err) {
 		return nil, nil
 	}
 	return is, err

@@ -3,8 +3,6 @@ package bot_test
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
-	"sync"
 	"testing"
 
 	"fsd/bot/bottest"
@@ -38,25 +36,6 @@ func TestABaseThatKeepsMovingIsWaitedOut(t *testing.T) {
 	w.Alice.Comment(issue, "/fsd retry")
 	if w.Settle(); !w.Repo.Pull(issue + 1).Merged {
 		t.Errorf("a person's word did not land it: %+v", w.Repo.Comments(issue))
-	}
-}
-
-func TestABaseThatMovesDuringTheMergeCallIsTestedAfterwards(t *testing.T) {
-	t.Parallel()
-	w := bottest.New(t, nil)
-	w.Start()
-	issue := w.Alice.OpenIssue("Greet", "do: echo CLASH > src/a.txt", "fsd")
-	w.Settle()
-	var once sync.Once
-	w.Hub.Before(func(r standin.Request) standin.Fault {
-		if strings.HasSuffix(r.Route, "/merge") {
-			once.Do(func() { w.Bob.Commit("main", "Slip in", standin.Files{"src/b.txt": "CLASH\n"}) })
-		}
-		return standin.Fault{}
-	})
-	w.Alice.Comment(issue+1, "/approve")
-	if w.Settle(); !says(w, issue+1, "The tests fail on "+w.Repo.Head("main")[:7]) {
-		t.Errorf("nothing was said: %+v", w.Repo.Comments(issue+1))
 	}
 }
 

@@ -57,3 +57,24 @@ func TestACommandSeesTheCommitThatCameBeforeIt(t *testing.T) {
 		t.Errorf("no cycle ran: %+v", w.Repo.Comments(issue))
 	}
 }
+
+func TestLosingAccessInTheMiddleOfALookLosesNoWork(t *testing.T) {
+	t.Parallel()
+	w := bottest.New(t, nil)
+	w.Hub.WebhooksOff()
+	w.Start()
+	issue := w.Alice.OpenIssue("Greet", "do: await never", "fsd")
+	w.Look()
+	w.Alice.Comment(issue, "Thanks!")
+	lose := sync.OnceFunc(func() { w.Installation.Select(w.Repo, false) })
+	w.Hub.Before(func(r standin.Request) standin.Fault {
+		if strings.HasSuffix(r.Path, "/comments") {
+			lose()
+		}
+		return standin.Fault{}
+	})
+	_ = w.Bot.LookOnce(t.Context()) // it may well fail
+	if step := w.Steps(issue)[0]; !step.Active() {
+		t.Errorf("the developer's call is %s", step.State)
+	}
+}

@@ -96,7 +96,7 @@ func (l *look) readThreads(ctx context.Context, issues ...*issue) error {
 		}
 		delete(l.threads, is.Number)
 		delete(l.fresh, is.Number)
-		if errors.Is(errs[i], github.ErrNotFound) {
+		if l.gone(ctx, errs[i]) {
 			l.unindex(is)
 			errs[i] = nil
 		}
