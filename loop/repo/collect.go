@@ -19,6 +19,9 @@ import (
 // takes a nested repository for plain files once the index names a path in it,
 // so each gets a placeholder, which git add then finds to be deleted.
 //
+// git trusts no file that is as new as its index, as all of a fresh clone are. A
+// refresh only reads them, where git add would store each of them again.
+//
 // A file that was committed with line ends that its attributes forbid is one
 // that git add would mend, touched or not. If its bytes are as they were, it is put back.
 const snapshot = `
@@ -56,6 +59,7 @@ if [ -f .git/index ] && ! [ .git/index -ef ".git/fsd-index-$start" ]; then
 	GIT_INDEX_FILE=.git/index git ls-files -z --cached --ignored --exclude-standard 2>/dev/null |
 		git update-index -z --add --remove --stdin 2>/dev/null || :
 fi
+git update-index -q --refresh
 git add --all
 if [ -n "$(git ls-files -- '*.gitattributes')" ]; then
 	git diff-index --cached --diff-filter=M "$start" | sed -n '/^:100/p' >"$GIT_DIR/modified"
