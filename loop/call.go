@@ -36,6 +36,7 @@ type called struct {
 // call is the one place that starts an agent. It returns a *Failure if the
 // call could not be made or did not end well.
 func (j *job) call(ctx context.Context, w *workspace, b brief) (called, error) {
+	go detector() // compiles its rules while the agent works
 	player, err := j.cast(ctx, b.Role)
 	if err != nil {
 		return called{}, err

@@ -155,7 +155,6 @@ func (j *job) develop(ctx context.Context) (Result, error) {
 	if err := errors.Join(os.MkdirAll(w.spec.Home, 0o700), j.warm(ctx, w)); err != nil {
 		return Result{}, err
 	}
-	go detector() // compiles its rules while the agent works
 	b, err := j.developerBrief(ctx, start, conflicts)
 	if err != nil {
 		return Result{}, err
