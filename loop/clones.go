@@ -25,7 +25,18 @@ type clones struct {
 	lock *flock.Flock
 
 	spare  atomic.Pointer[spare]
-	chores sync.WaitGroup // the making and removing that no step waits for
+	chores sync.RWMutex    // is shared by those that are running
+	open   context.Context // ends at Close
+	shut   context.CancelFunc
+}
+
+// chore does f while no step waits for it. [Runner.Close] does.
+func (c *clones) chore(f func()) {
+	c.chores.RLock()
+	go func() {
+		defer c.chores.RUnlock()
+		f()
+	}()
 }
 
 // litter is what set-up and tests leave in a clone that nobody means to commit.
@@ -95,8 +106,9 @@ func removeClones(dir string, lock *flock.Flock) error {
 // Close removes the runner's folder for clones. Let its steps end first.
 func (r *Runner) Close() error {
 	c := &r.clones
-	r.setSpare(nil)
-	c.chores.Wait()
+	c.shut()
+	c.chores.Lock()
+	defer c.chores.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lock == nil {

@@ -63,6 +63,7 @@ func New(o Options) (*Runner, error) {
 		db: o.Store, sandbox: o.Sandbox, dir: o.Dir, mirror: o.Mirror, alert: o.Alert, hear: o.Hear, log: o.Log,
 		started: time.Now().Truncate(time.Millisecond),
 	}
+	r.clones.open, r.clones.shut = context.WithCancel(context.Background())
 	if r.log == nil {
 		r.log = slog.New(slog.DiscardHandler)
 	}

@@ -21,10 +21,12 @@ type spare struct {
 
 // makeSpare starts on a spare, in place of any other.
 func (r *Runner) makeSpare(m *repo.Mirror, commit string) {
-	ctx, cancel := context.WithTimeout(context.Background(), spareLife)
+	ctx, cancel := context.WithTimeout(r.clones.open, spareLife)
 	s := &spare{m, commit, make(chan string), cancel}
-	r.setSpare(s)
-	r.clones.chores.Go(func() {
+	if old := r.clones.spare.Swap(s); old != nil {
+		old.cancel()
+	}
+	r.clones.chore(func() {
 		defer cancel()
 		defer close(s.root)
 		root, err := r.clone(ctx, m, commit)
@@ -37,12 +39,6 @@ func (r *Runner) makeSpare(m *repo.Mirror, commit string) {
 			r.remove(root)
 		}
 	})
-}
-
-func (r *Runner) setSpare(s *spare) {
-	if old := r.clones.spare.Swap(s); old != nil {
-		old.cancel()
-	}
 }
 
 // takeSpare returns the spare's folder if it is of this commit, and otherwise "".

@@ -42,7 +42,7 @@ func (j *job) checkout(ctx context.Context, commit string) (_ *workspace, err er
 // discard starts to remove a workspace. A large one takes as long as to make, and the step's result need not wait.
 func (j *job) discard(w *workspace) {
 	j.removing.Add(1)
-	j.r.clones.chores.Go(func() {
+	j.r.clones.chore(func() {
 		defer j.removing.Done()
 		j.r.remove(w.root)
 	})
