@@ -161,14 +161,7 @@ func (l *look) pushHead(ctx context.Context, t *task) (ok bool, err error) {
 	if s.Head == "" || s.Action == loop.Stuck && s.Head == s.Leaked {
 		return false, nil
 	}
-	if published == s.Head {
-		if t.checks.commit != s.Head { // it was pushed the moment before a crash, or for a pull request since closed
-			t.checks.commit = s.Head
-			t.checks.all, err = l.api.Checks(ctx, s.Head)
-		}
-		return err == nil, err
-	}
-	if s.Action == loop.Stuck {
+	if s.Action == loop.Stuck && (published != s.Head || !t.pull().Open) { // GitHub opens no pull request for nothing
 		changes, err := l.p.Mirror.Changes(ctx, s.Footing, s.Head)
 		if ok = len(changes) > 0; ok && published != "" {
 			ok, err = l.p.Mirror.IsAncestor(ctx, published, s.Head)
@@ -176,6 +169,13 @@ func (l *look) pushHead(ctx context.Context, t *task) (ok bool, err error) {
 		if !ok {
 			return false, err
 		}
+	}
+	if published == s.Head {
+		if t.checks.commit != s.Head { // it was pushed the moment before a crash, or for a pull request since closed
+			t.checks.commit = s.Head
+			t.checks.all, err = l.api.Checks(ctx, s.Head)
+		}
+		return err == nil, err
 	}
 	t.Pushed = time.Now().Unix()
 	if err := l.save(ctx, t); err != nil {

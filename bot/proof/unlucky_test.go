@@ -153,3 +153,13 @@ func TestAnAnswerWaitsForThePushThatItNames(t *testing.T) {
 	r.rest()
 	r.want(len(r.Repo.Comments(2)) == 2 && r.says(2, "tested and reviewed") == 1, "one comment answers and presents")
 }
+
+func TestABranchThatWasEmptiedGetsNoPullRequestOnceTheStoreIsLost(t *testing.T) {
+	r := withPull(t, nil)
+	r.then(func() { r.Bob.ForcePush("fsd/1-one", r.Repo.Head("main"), "", nil) })
+	r.then(func() { r.Alice.Comment(1, "/fsd retry") })
+	r.Wipe()
+	r.Start()
+	r.rest()
+	r.want(len(r.Repo.Pulls()) == 1, "there is nothing to open a pull request for")
+}
