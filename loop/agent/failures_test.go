@@ -16,26 +16,18 @@ func TestFailuresAreClassified(t *testing.T) {
 	eachEngine(t, butTheUnknown, func(t *testing.T, kind string) {
 		var requests atomic.Int32
 		b, _ := scriptedBench(t, kind, func(c scripted.Conversation) scripted.Move {
-			n := requests.Add(1)
+			requests.Add(1)
 			switch strings.TrimSpace(c.Prompts[0]) {
 			case "login":
 				return scripted.Fail(401)
 			case "quota":
 				return scripted.Quota(time.Now().Add(3 * time.Hour))
 			case "blip":
-				switch n {
-				case 1:
-					return scripted.Run("echo once >> log")
-				case 2:
-					return scripted.Drop()
-				case 3:
-					if kind == "claude" { // which asks once more by itself
-						return scripted.Drop()
-					}
-					fallthrough
-				case 4:
+				// Not by count, as Claude may ask once more by itself, depending on how far the answer got.
+				if strings.Contains(c.Prompt(), carryOn) {
 					return scripted.Say("API Error: 429 rate_limit. You have exhausted your daily quota.")
 				}
+				return c.Play(scripted.Run("echo once >> log"), scripted.Drop())
 			}
 			return scripted.Fail(500)
 		})
