@@ -170,7 +170,7 @@ var (
 
 // workflowsSay reports whether any of the default branch's workflows matches.
 func (l *look) workflowsSay(ctx context.Context, re *regexp.Regexp) bool {
-	const dir = ".github/workflows"
+	dir := path.Clean(workflowsFolder)
 	entries, _ := l.p.Mirror.List(ctx, l.p.Trunk, dir) // there need be none
 	for _, e := range entries {
 		if src, err := l.p.Mirror.Read(ctx, l.p.Trunk, path.Join(dir, e.Name)); err == nil && re.Match(src) {

@@ -18,6 +18,7 @@ import (
 
 	"fsd/loop/sandbox"
 	"fsd/loop/sandbox/sandboxtest"
+	"fsd/loop/store/storetest"
 	"fsd/loop/tooltest"
 )
 
@@ -26,8 +27,7 @@ var bin string
 
 // Main is the TestMain of a package that has a [Process], or spends a day's budget.
 func Main(m *testing.M) {
-	// It is noon, so that no day ends in the middle of a test.
-	time.Local = time.FixedZone("", (12-time.Now().UTC().Hour())*60*60)
+	storetest.MakeItNoon()
 	var err error
 	if bin, err = os.MkdirTemp("", "fsd-bin"); err != nil {
 		panic(err)

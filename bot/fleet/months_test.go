@@ -48,7 +48,7 @@ func TestARepositoryIsFollowedInTheMiddleOfATask(t *testing.T) {
 			w.awaitSaid(w.Repo, open, ready)
 			running := w.Alice.OpenIssue("Greet", waits, "fsd")
 			awaitCall(t, w.Store, w.Repo, running)
-			w.Look() // a look that lost the repository half-way would take its issues for deleted
+			w.Look() // so that the change comes between two looks
 			trunk := change(w)
 			w.Alice.Commit(trunk, "Move on", standin.Files{"later.txt": "\n"})
 			w.Signal("go")

@@ -115,9 +115,7 @@ func TestABrowserInspectsAPageThatTheAgentServes(t *testing.T) {
 			open, look, open, look) // on a busy machine the browser may start too slowly for the first try
 	})
 	tooltest.Program(t, "node")
-	e := model.Engine(t, "claude")
-	e.Env = map[string]string{"MCP_TIMEOUT": "120000"}
-	b := newBench(t, e, map[string]config.MCPServer{"browser": {
+	b := newBench(t, model.Engine(t, "claude"), map[string]config.MCPServer{"browser": {
 		Command: tooltest.Pinned(t, ".bin/chrome-devtools-mcp"),
 		Args: []string{
 			"--headless", "--isolated", "--no-usage-statistics", "--no-page-id-routing",
